@@ -1,0 +1,5 @@
+"""The error that users are meant to read."""
+
+
+class InputError(ValueError):
+    """A file, setting or argument cannot be used. The message is one line that names the cause."""

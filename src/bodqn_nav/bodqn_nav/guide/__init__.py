@@ -1,0 +1,149 @@
+"""The guide: it maps what the robot sees, plans through that map, and gives the policy a waypoint."""
+
+import math
+
+import numpy as np
+
+from bodqn_nav.geometry import Point, to_local
+from bodqn_nav.guide import path as paths
+from bodqn_nav.guide.occupancy import OccupancyMap
+from bodqn_nav.guide.planner import Planner, Result
+from bodqn_nav.perception import View
+from bodqn_nav.robot import Robot
+from bodqn_nav.status import Halt, Status
+
+# In cells, of which the robot's radius is three.
+LOOKAHEAD = 20.0
+RECOVERY_LOOKAHEAD = 5.0
+STRAYED = 8.0
+PROGRESS = 4.0
+
+# In seconds.
+REPLAN_PERIOD = 1.0
+STUCK_TIME = 3.0
+RECOVERY_TIME = 8.0
+RETRY_TIME = 3.0
+PATIENCE = 300.0
+"""How long the robot may go without getting nearer to the goal than it has been."""
+
+MAX_RESTARTS = 2
+"""How often a map with no path is thrown away, in case drift or a passer-by closed the way."""
+
+
+class Guide:
+    def __init__(self, robot: Robot, tolerance: float) -> None:
+        self._robot, self._tolerance = robot, tolerance
+        self.map = OccupancyMap(robot)
+        self._planner = Planner()
+        self.restart()
+
+    def restart(self) -> None:
+        """Begin on a new goal, keeping the map."""
+        self._drop_plan()
+        self._clock = self._planned_at = self._progressed_at = self._nearest_at = 0.0
+        self._advance, self._nearest = 0.0, math.inf
+        self._recovering = False
+        self._no_path_since: float | None = None
+        self._restarts = 0
+
+    def forget(self) -> None:
+        self.map.clear()
+
+    def observe(self, view: View) -> None:
+        if self.map.update(view):
+            self._drop_plan()
+
+    def _drop_plan(self) -> None:
+        self._path: np.ndarray | None = None
+        self._index, self._searching = 0, False
+
+    def advise(self, view: View, goal: Point, period: float) -> tuple[Point, np.ndarray | None]:
+        """Return the next waypoint and, while the policy is stuck, the (v, w) to use in its place.
+
+        Raises Halt while there is no path, and to give up.
+        """
+        self._clock += period
+        distance = math.dist(view.pose[:2], goal)
+        if distance < self._nearest - PROGRESS * self.map.cell:
+            self._nearest, self._nearest_at = distance, self._clock
+        if self._clock - self._nearest_at > PATIENCE:
+            raise Halt(Status.NO_PROGRESS)
+
+        here = self.map.to_cells(*view.pose[:2])
+        path = self._keep_planned(here, goal, distance)
+        self._watch_progress(path, distance)
+        reach = RECOVERY_LOOKAHEAD if self._recovering else LOOKAHEAD
+        index = paths.farthest_in_sight(path, self._index, here, self.map.layers.crowding, reach)
+        waypoint = self.map.to_metres(*path[index].tolist())
+        if index == len(path) - 1 and math.dist(waypoint, goal) < 2 * self._tolerance:
+            waypoint = goal
+        return waypoint, self._pursue(view, waypoint) if self._recovering else None
+
+    def _keep_planned(self, here: Point, goal: Point, distance: float) -> np.ndarray:
+        usable = self._follow(here)
+        if not self._searching and (not usable or self._clock - self._planned_at > REPLAN_PERIOD):
+            self._planner.begin(here, self.map.to_cells(*goal), 1.5 * self._tolerance / self.map.cell)
+            self._searching = True
+        if self._searching:
+            result = self._planner.advance(self.map.layers)
+            if result is not Result.SEARCHING:
+                self._searching, self._planned_at = False, self._clock
+            if result is Result.FOUND:
+                self._adopt(self._planner.path(), usable)
+                self._follow(here)
+            elif result is Result.NO_PATH:
+                self._path = None
+                self._without_path(distance)
+            elif not usable:
+                self._path = None
+        if self._path is None:
+            self._progressed_at = self._clock
+            raise Halt(Status.PLANNING)
+        return self._path
+
+    def _follow(self, here: Point) -> bool:
+        """Move along the path with the robot, and return whether it is still good to follow."""
+        if self._path is None:
+            return False
+        index, off = paths.nearest(self._path, self._index, here)
+        self._advance += math.dist(self._path[index], self._path[self._index])
+        self._index = index
+        return off < STRAYED and paths.cost(self._path, index, self.map.layers.crowding) < math.inf
+
+    def _adopt(self, path: np.ndarray, old_is_usable: bool) -> None:
+        """Change paths only for a clear gain, so that the robot does not waver between two equal ones."""
+        crowding, self._no_path_since = self.map.layers.crowding, None
+        if old_is_usable and self._path is not None:
+            if paths.cost(path, 0, crowding) > paths.cost(self._path, self._index, crowding) - PROGRESS:
+                return
+        self._path, self._index = path, 0
+
+    def _without_path(self, distance: float) -> None:
+        if self._no_path_since is None:
+            self._no_path_since = self._clock
+        if self._clock - self._no_path_since < RETRY_TIME:
+            return
+        if self._restarts == MAX_RESTARTS:
+            raise Halt(Status.UNREACHABLE)
+        self._restarts, self._no_path_since = self._restarts + 1, None
+        self.forget()
+
+    def _watch_progress(self, path: np.ndarray, distance: float) -> None:
+        if self._advance >= PROGRESS * (2 if self._recovering else 1):
+            self._advance, self._progressed_at, self._recovering = 0.0, self._clock, False
+        waited = self._clock - self._progressed_at
+        if waited > STUCK_TIME and distance < 1.5 * self._tolerance:
+            raise Halt(Status.REACHED)  # The goal is beside an obstacle, and this is as near as it gets.
+        if waited > STUCK_TIME + RECOVERY_TIME:
+            self.map.block(*self.map.to_metres(*path[min(self._index + 3, len(path) - 1)]))
+            self._progressed_at = self._clock - STUCK_TIME
+            self._drop_plan()
+            raise Halt(Status.PLANNING)
+        self._recovering = waited > STUCK_TIME
+
+    def _pursue(self, view: View, waypoint: Point) -> np.ndarray:
+        """Turn on the spot to face the waypoint, and then creep to it."""
+        ahead, left = to_local(*waypoint, view.pose)
+        bearing, limit = math.atan2(left, ahead), self._robot.turn_rate
+        speed = self._robot.speed / 2 if abs(bearing) < 0.35 else 0.0
+        return np.array([[speed, min(max(2 * bearing, -limit), limit)]])
