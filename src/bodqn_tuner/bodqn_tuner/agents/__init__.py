@@ -1,0 +1,1 @@
+"""Learners, and running one as a trial."""

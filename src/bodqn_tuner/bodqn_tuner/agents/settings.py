@@ -1,0 +1,39 @@
+"""Settings of the DQN."""
+
+from pydantic import Field
+
+from bodqn_tuner.schema import Settings
+
+
+class DqnSettings(Settings):
+    # The paper's Table 3, which a study searches by default.
+    learning_rate: float = Field(1e-3, gt=0)
+    discount: float = Field(0.98, gt=0, le=1)
+    """Per 0.2 s."""
+    exploration: float = Field(0.5, ge=0, le=1)
+    """Epsilon at the start of training."""
+    replay_size: int = Field(200_000, ge=100, le=20_000_000)
+    batch_size: int = Field(256, ge=1, le=8192)
+    target_period: int = Field(200, ge=1)
+    """Updates between two copies of the network into the target network."""
+    depth: int = Field(2, ge=1, le=8)
+    """Hidden layers."""
+    width: int = Field(128, ge=1, le=2048)
+
+    final_exploration: float = Field(0.02, ge=0, le=1)
+    exploration_share: float = Field(0.3, gt=0, le=1)
+    """The share of the budget over which epsilon falls, linearly, to `final_exploration`."""
+    double: bool = True
+    """Let the network choose the next action, and the target network value it."""
+    dueling: bool = False
+    n_step: int = Field(3, ge=1, le=100)
+    action_gap: float = Field(0.0, ge=0, lt=1)
+    """Advantage learning: lower each target by this share of the action's regret."""
+    anneal: bool = True
+    """Let the learning rate fall linearly to zero over the budget."""
+    averaging: float = Field(0.002, gt=0, le=1)
+    """The share of each update in the running mean of the weights, which is the policy. 1 keeps the last."""
+
+
+PLAIN_DQN = {"double": False, "n_step": 1, "action_gap": 0.0, "anneal": False, "averaging": 1.0}
+"""The DQN of Mnih et al. (2015), as the paper uses it."""

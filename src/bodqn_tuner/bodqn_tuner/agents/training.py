@@ -1,0 +1,121 @@
+"""Running a trial: train the DQN on the navigation task, score it, and export it."""
+
+import math
+import time
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+import torch
+
+from bodqn_tuner.agents import checkpoint, scores
+from bodqn_tuner.agents.dqn import Diverged, Dqn
+from bodqn_tuner.agents.export import export
+from bodqn_tuner.agents.settings import DqnSettings
+from bodqn_tuner.sim.env import NavigationVectorEnv
+from bodqn_tuner.sim.settings import EnvironmentSettings
+from bodqn_tuner.study.trial import Progress, Result, Trial
+
+REPORT_PERIOD = 0.5
+CHECKPOINT_PERIOD = 20.0
+VALIDATE_AT = (0.05, 0.1, 0.2, 0.35, 0.5, 0.65, 0.8, 0.9, 0.95)
+"""Shares of the budget at which a trial that is run for its policy is validated, besides at its end."""
+
+
+def run_trial(trial: Trial, report: Callable[[Progress], None] = lambda _: None) -> Result:
+    torch.set_num_threads(1)
+    # Adam's moments of a dead unit decay into denormal numbers, on which arithmetic is many times slower.
+    torch.set_flush_denormal(True)
+    with torch.inference_mode():
+        return Training(trial).run(report)
+
+
+class Training:
+    def __init__(self, trial: Trial) -> None:
+        self._trial = trial
+        self._environment = EnvironmentSettings.model_validate(trial.environment)
+        self._env = NavigationVectorEnv(self._environment)
+        self._learner = Dqn(self._env, DqnSettings.model_validate(trial.settings), trial.seed)
+        self._best = self._learner.policy()
+        self._seconds = 0.0
+        self._validations: list[dict[str, float]] = []
+        if trial.checkpoint:
+            self._restore(trial.checkpoint)
+
+    def run(self, report: Callable[[Progress], None]) -> Result:
+        trial, learner, failure = self._trial, self._learner, None
+        marks = [*VALIDATE_AT, 1.0] if trial.keep else [1.0]
+        saved_at = time.monotonic()
+        try:
+            while len(self._validations) < len(marks):
+                if self._train_for(REPORT_PERIOD, until=marks[len(self._validations)]):
+                    self._validate()
+                due = trial.keep and time.monotonic() - saved_at > CHECKPOINT_PERIOD
+                saved_at = time.monotonic() if due else saved_at
+                latest = self._validations[-1] if self._validations else {}
+                report(Progress(min(self._used(), 1.0), latest, self._checkpoint() if due else None))
+        except Diverged as error:
+            failure = str(error)
+        return self._result(failure)
+
+    def _used(self, extra_seconds: float = 0.0) -> float:
+        return self._trial.budget.used(self._learner.steps, len(self._learner.episodes), self._seconds + extra_seconds)
+
+    def _train_for(self, seconds: float, until: float) -> bool:
+        """Train for a while, and return whether the share `until` of the budget has been reached."""
+        started, elapsed = time.monotonic(), 0.0
+        while (share := self._used(elapsed)) < until and elapsed < seconds:
+            self._learner.step(share)
+            # The first update may wait for the compiler, which is no part of a trial's cost.
+            started = time.monotonic() if self._learner.updates == 1 and not elapsed else started
+            elapsed = time.monotonic() - started
+        self._seconds += elapsed
+        return share >= until
+
+    def _validate(self) -> None:
+        policy = self._learner.policy()
+        if not policy.parameters.isfinite().all():
+            raise Diverged("the weights diverged")
+        result = scores.validate(policy, self._environment) | {"steps": self._learner.steps}
+        if result["validation"] > self._best_scores().get("validation", -math.inf):
+            self._best = policy
+        self._validations.append(result)
+
+    def _best_scores(self) -> dict[str, float]:
+        return max(self._validations, key=lambda result: result["validation"], default={})
+
+    def _result(self, failure: str | None) -> Result:
+        trial, learner = self._trial, self._learner
+        named = self._best_scores() | scores.training_scores([reward for _, reward in learner.episodes])
+        curves = {
+            "training_reward": scores.reward_curve(learner.episodes),
+            "success_rate": [(result["steps"], result["success_rate"]) for result in self._validations],
+        }
+        policy = export(self._best, self._environment.profile(), self._provenance(named)) if trial.keep else None
+        saved = self._checkpoint() if trial.keep and not failure else None
+        return Result(named, self._seconds, learner.steps, curves, failure, policy, saved)
+
+    def _provenance(self, named_scores: dict[str, float]) -> dict[str, Any]:
+        trial, environment = self._trial, self._environment.model_dump(mode="json", exclude={"robot", "map", "world"})
+        own = self._environment.own_place()  # by name only: a policy is shared, and a path is private
+        environment["place"] = own and own.name
+        return {
+            "environment": environment,
+            "learner": {"name": trial.learner, **trial.settings},
+            "seed": trial.seed,
+            "steps": self._learner.steps,
+            "scores": named_scores,
+        }
+
+    def _arrays(self) -> dict[str, np.ndarray]:
+        return self._learner.arrays() | self._env.arrays() | {"best": self._best.parameters.numpy()}
+
+    def _checkpoint(self) -> bytes:
+        header = {"learner": self._learner.counters(), "seconds": self._seconds, "validations": self._validations}
+        return checkpoint.save(header, self._arrays())
+
+    def _restore(self, content: bytes) -> None:
+        header = checkpoint.read_header(content)
+        checkpoint.restore(content, self._arrays())
+        self._learner.resume(header["learner"])
+        self._seconds, self._validations = header["seconds"], header["validations"]

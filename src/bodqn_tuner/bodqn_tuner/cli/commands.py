@@ -1,0 +1,140 @@
+"""One function for each command. Each imports only what it needs, after it has checked what it was given."""
+
+import json
+from argparse import Namespace
+from pathlib import Path
+from typing import Any
+
+from bodqn_nav.errors import InputError
+from bodqn_tuner.cli.display import print_files, print_table, progress
+from bodqn_tuner.evaluation.tables import comparison_table, metrics_table
+from bodqn_tuner.folder import BEST, POLICY, REPORT
+from bodqn_tuner.study.workers import usable_cores
+
+PICTURES = (".png", ".svg", ".pdf")
+
+
+def _options(arguments: Namespace, *names: str) -> dict[str, Any]:
+    """Return the options that were given, laid out like the settings."""
+    options = {name: value for name in ("seed", *names) if (value := getattr(arguments, name)) is not None}
+    environment = {"robot": arguments.robot} if arguments.robot else {}
+    if arguments.map or arguments.world:
+        environment |= {name: (path := getattr(arguments, name)) and path.resolve() for name in ("map", "world")}
+    return options | {"environment": environment}
+
+
+def _check_output(path: Path | None, suffixes: tuple[str, ...]) -> None:
+    if path and path.suffix.lower() not in suffixes:
+        raise InputError(f"{path}: the name should end in {' or '.join(suffixes)}")
+    if path and not path.parent.is_dir():
+        raise InputError(f"{path}: the folder does not exist")
+
+
+def tune(arguments: Namespace) -> None:
+    from bodqn_tuner.config import TuneConfig, load
+
+    config = load(TuneConfig, arguments.file, _options(arguments, "minutes", "trials", "method"), arguments.preset)
+    from bodqn_tuner.tune import tune
+
+    folder, workers = arguments.out, arguments.workers or usable_cores()
+    with progress() as show:
+        scores = tune(config, folder, workers, lambda status: show(*status), arguments.started)
+    print_table(*comparison_table(scores))
+    print_files(
+        {
+            folder / POLICY: "the tuned policy",
+            folder / BEST: "its settings, for 'bodqn train'",
+            folder / REPORT: "curves, scores and trajectories",
+            folder / "study.db": "every trial",
+        }
+    )
+
+
+def train(arguments: Namespace) -> None:
+    from bodqn_tuner.config import TrainConfig, load
+
+    budget = {"budget": {"steps": arguments.steps, "episodes": None}} if arguments.steps else {}
+    config = load(TrainConfig, arguments.file, _options(arguments) | budget)
+    from bodqn_nav.policy.file import PolicyFile
+    from bodqn_tuner.evaluation.comparison import compare_on_test_worlds
+    from bodqn_tuner.study.trial import Progress
+    from bodqn_tuner.train import train
+
+    with progress() as show:
+
+        def report(news: Progress) -> None:
+            success = f", validation success {news.scores['success_rate']:.1%}" if news.scores else ""
+            show(f"training: {news.share:.0%}{success}", news.share, None)
+
+        train(config, arguments.out, report)
+    with progress() as show:
+        policy, workers = PolicyFile.read(arguments.out / POLICY), arguments.workers or usable_cores()
+        scores = compare_on_test_worlds(
+            policy, None, config.environment, config.test_episodes, workers, lambda share: show("testing", share, None)
+        )
+    print_table(*comparison_table(scores))
+    print_files({arguments.out / POLICY: "the policy"})
+
+
+def evaluate(arguments: Namespace) -> None:
+    from bodqn_nav.policy import Policy
+    from bodqn_nav.robot import Robot
+    from bodqn_tuner.evaluation.evaluate import Conditions, course_of, drive, evaluators, scores_of
+    from bodqn_tuner.schema import validate
+    from bodqn_tuner.sim.settings import EnvironmentSettings
+
+    _check_output(arguments.picture, PICTURES)
+    _check_output(arguments.animation, (".gif",))
+    own = {"map": arguments.map, "world": arguments.world, "tasks": ()}
+    choice = own if arguments.map or arguments.world else {"tasks": arguments.task} if arguments.task else {}
+    places = validate(EnvironmentSettings, choice, "").places()
+    file = Policy.load(arguments.policy).file
+    conditions = Conditions(
+        arguments.guide, arguments.shield, arguments.noise, arguments.lidar, arguments.pilot, arguments.seed or 0
+    )
+    with progress() as show, evaluators(arguments.workers or usable_cores(), arguments.episodes * len(places)) as workers:
+        results = drive(file, places, arguments.episodes, conditions, workers, lambda share: show("driving", share, None))
+    scores = scores_of(results)
+    if arguments.json:
+        print(json.dumps(scores, indent=2))
+    else:
+        print_table(*metrics_table(scores))
+
+    if arguments.picture or arguments.animation:
+        from bodqn_tuner.report import drawing
+
+        radius = Robot(**file.robot).radius
+        for path, count, write in ((arguments.picture, 6, drawing.write_picture), (arguments.animation, 1, drawing.write_animation)):
+            if path:
+                panels = [
+                    drawing.Panel(place.name, course_of(file, place, conditions, index), results[place.name][index])
+                    for place in places
+                    for index in drawing.worth_showing(results[place.name], count * (1 if len(places) > 1 else 2))
+                ]
+                write(path, panels, radius)
+
+
+def report(arguments: Namespace) -> None:
+    from bodqn_tuner.report.page import write_report
+
+    print(write_report(arguments.folder))
+
+
+def replay(arguments: Namespace) -> None:
+    from bodqn_nav.navigator import Navigator
+    from bodqn_tuner.evaluation import replay
+    from bodqn_tuner.evaluation.bags import read_bag
+
+    _check_output(arguments.picture, PICTURES)
+    recording = read_bag(arguments.bag, arguments.scan, arguments.odom)
+    steps = replay.replay(Navigator.load(arguments.policy), recording)
+    summary = replay.summarise(steps, recording)
+    if arguments.json:
+        print(json.dumps(summary, indent=2))
+    else:
+        print_table(*replay.timeline_table(steps))
+        print_table(*replay.summary_table(summary), numbers=False)
+    if arguments.picture:
+        from bodqn_tuner.report.drawing import write_replay
+
+        write_replay(arguments.picture, steps)

@@ -1,0 +1,1 @@
+"""Driving episodes through `Navigator`, as the robot would, and scoring them."""

@@ -1,0 +1,107 @@
+"""Typed settings, and reading them from YAML with one-line errors."""
+
+import difflib
+import io
+from pathlib import Path
+from typing import Any, TypeVar
+
+from pydantic import BaseModel, ConfigDict, ValidationError, ValidationInfo, field_validator, model_validator
+from ruamel.yaml import YAML, YAMLError
+
+from bodqn_nav.errors import InputError
+
+MAX_YAML_BYTES = 256 * 1024
+MAX_YAML_VALUES = 100_000
+
+
+class Settings(BaseModel):
+    """Immutable settings that refuse unknown keys, NaN, infinity and `true` for a number."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _known_keys(cls, values: Any) -> Any:
+        if values is None:  # a section whose lines are all commented out
+            return {}
+        for key in values if isinstance(values, dict) and cls.model_config["extra"] == "forbid" else ():
+            if key not in cls.model_fields:
+                raise ValueError(unknown("key", key, list(cls.model_fields)))
+        return values
+
+    @field_validator("*", mode="before")
+    @classmethod
+    def _no_truth_for_a_number(cls, value: Any, info: ValidationInfo) -> Any:
+        items = value if isinstance(value, list) else [value]
+        annotation = cls.model_fields[str(info.field_name)].annotation
+        if annotation is not bool and any(isinstance(item, bool) for item in items):
+            raise ValueError("should not be true or false")
+        return value
+
+
+Model = TypeVar("Model", bound=Settings)
+
+
+def unknown(kind: str, name: object, known: list[str]) -> str:
+    """Return a message for a name that is not among `known`, with the likeliest fix."""
+    close = difflib.get_close_matches(str(name), known, n=1)
+    hint = f"did you mean {close[0]!r}?" if close else f"choose from {', '.join(known)}"
+    return f"unknown {kind} {name!r}; {hint}"
+
+
+def validate(model: type[Model], values: Any, source: object) -> Model:
+    """Return `values` as a `model`, or raise an InputError that names `source` and the first bad key."""
+    try:
+        return model.model_validate(values)
+    except ValidationError as error:
+        first = error.errors()[0]
+        cause = first["msg"].removeprefix("Value error, ").removeprefix("Input ")
+        if not isinstance(first["input"], dict | list):
+            cause += f" (got {first['input']!r:.60})"
+        key = ".".join(map(str, first["loc"]))
+        raise InputError(": ".join(filter(None, (str(source), key, cause)))) from None
+
+
+def read_yaml(path: Path) -> dict[str, Any]:
+    """Return the mapping in a file, read as YAML 1.2, in which 3e-4 is a number."""
+    with path.open("rb") as file:
+        content = file.read(MAX_YAML_BYTES + 1)
+    if len(content) > MAX_YAML_BYTES:
+        raise InputError(f"{path}: larger than the limit of {MAX_YAML_BYTES // 1024} KiB")
+    try:
+        values = YAML(typ="safe", pure=True).load(content)
+    except (YAMLError, ValueError, RecursionError) as error:
+        mark = getattr(error, "problem_mark", None)
+        cause = getattr(error, "problem", None) or str(error).partition("\n")[0]
+        raise InputError(f"{path}: {f'line {mark.line + 1}: ' if mark else ''}{cause}") from None
+    if values is None:
+        return {}
+    if not isinstance(values, dict):
+        raise InputError(f"{path}: should hold lines of the form 'key: value'")
+    _refuse_alias_bomb(values, path)
+    return values
+
+
+def _refuse_alias_bomb(values: Any, path: Path) -> None:
+    found = [values]
+    for value in found:
+        if isinstance(value, dict | list | tuple):
+            found.extend(value.values() if isinstance(value, dict) else value)
+        if len(found) > MAX_YAML_VALUES:
+            raise InputError(f"{path}: holds more than {MAX_YAML_VALUES:,} values once aliases are expanded")
+
+
+def to_yaml(settings: Settings) -> bytes:
+    yaml, stream = YAML(), io.BytesIO()
+    yaml.dump(settings.model_dump(mode="json"), stream)
+    return stream.getvalue()
+
+
+def merged(base: dict[str, Any], changes: dict[str, Any]) -> dict[str, Any]:
+    """Return `base` with `changes` laid over it, section by section."""
+    result = dict(base)
+    for key, value in changes.items():
+        if isinstance(base.get(key), dict) and isinstance(value, dict | None):
+            value = merged(base[key], value or {})
+        result[key] = value
+    return result

@@ -1,0 +1,1 @@
+"""Choosing the next settings to try. Nothing here imports a learner."""

@@ -1,0 +1,60 @@
+"""The search space, as data, and its mapping to the unit cube."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from pydantic import model_validator
+
+from bodqn_tuner.schema import Settings
+
+Point = dict[str, float]
+
+
+class Range(Settings):
+    low: float
+    high: float
+    log: bool = False
+    integer: bool = False
+
+    @model_validator(mode="after")
+    def _not_empty(self) -> "Range":
+        if self.low >= self.high:
+            raise ValueError(f"the range is empty: low ({self.low:g}) should be less than high ({self.high:g})")
+        if self.log and self.low <= 0:
+            raise ValueError("a log scale needs low to be above zero")
+        return self
+
+
+class Space:
+    """Each integer owns the stretch of its axis that rounds to it, so the two ends are as likely as the rest."""
+
+    def __init__(self, ranges: dict[str, Range]) -> None:
+        self.ranges = ranges
+        self._low, self._high, self._log, self._integer = (
+            np.array([getattr(r, name) for r in ranges.values()]) for name in ("low", "high", "log", "integer")
+        )
+        self._start = self._warp(self._low - 0.5 * self._integer)
+        self._span = self._warp(self._high + 0.5 * self._integer) - self._start
+
+    def __len__(self) -> int:
+        return len(self.ranges)
+
+    def _warp(self, values: np.ndarray) -> np.ndarray:
+        return np.log(values, out=values.astype(float), where=self._log)
+
+    def _values(self, unit: np.ndarray) -> np.ndarray:
+        warped = self._start + unit * self._span
+        values = np.exp(warped, out=warped, where=self._log)
+        return np.where(self._integer, values.round(), values).clip(self._low, self._high)
+
+    def decode(self, unit: np.ndarray) -> Point:
+        values = zip(self.ranges.items(), self._values(unit).tolist(), strict=True)
+        return {name: int(value) if r.integer else value for (name, r), value in values}
+
+    def encode(self, points: Sequence[Point]) -> np.ndarray:
+        values = np.array([[point[name] for name in self.ranges] for point in points], float)
+        return (self._warp(values.reshape(-1, len(self))) - self._start) / self._span
+
+    def snap(self, unit: np.ndarray) -> np.ndarray:
+        """Move rows of the cube to where the points that they decode to lie."""
+        return (self._warp(self._values(unit)) - self._start) / self._span

@@ -1,0 +1,1 @@
+"""The simulator, and the navigation task on top of it."""

@@ -1,0 +1,179 @@
+"""The navigation task as Gymnasium environments."""
+
+import functools
+import math
+from collections.abc import Callable
+from dataclasses import replace
+from typing import Any
+
+import gymnasium
+import numpy as np
+from gymnasium.spaces import Box, Discrete
+from gymnasium.vector import AutoresetMode, VectorEnv
+from gymnasium.vector.utils import batch_space
+
+from bodqn_nav.errors import InputError
+from bodqn_nav.policy.scaling import Scaling
+from bodqn_nav.robot import Robot
+from bodqn_nav.state import MAX_RANGE, SECTORS, STATE_SIZE
+from bodqn_tuner.schema import unknown, validate
+from bodqn_tuner.sim import task
+from bodqn_tuner.sim.builtin import BuiltinSimulator
+from bodqn_tuner.sim.interface import REST, STEP
+from bodqn_tuner.sim.settings import EnvironmentSettings
+from bodqn_tuner.worlds.courses import Split, draw_course
+from bodqn_tuner.worlds.places import TASK_PATHS, Place
+from bodqn_tuner.worlds.world import World
+
+RAYS = 64
+ANGLES = (np.arange(RAYS) + 0.5) * math.pi / RAYS - math.pi / 2
+
+
+def state_scaling(robot: Robot) -> Scaling:
+    """Return the scaling with which new policies are trained. Goals past 6 m all look alike."""
+    return Scaling(MAX_RANGE, 6.0 * robot.scale, robot.scale)
+
+
+@functools.lru_cache(maxsize=2)
+def _pool(places: tuple[Place, ...], robot: Robot, split: Split, count: int) -> tuple[task.Pool, list[World]]:
+    """Return courses, dealt in turn to the places, and their worlds. The trials of a study share them."""
+    # The policy cannot tell farther goals apart, and their distance grids would fill the memory.
+    places = tuple(replace(p, path_lengths=(p.path_lengths[0], TASK_PATHS[1])) for p in places)
+    return task.pack_courses([draw_course(places[i % len(places)], robot, split, 0, i) for i in range(count)])
+
+
+class NavigationVectorEnv(VectorEnv):
+    """Many robots, each in a world of its own.
+
+    The observation is the scaled 12-d state. As is usual in Gymnasium, the step after an episode's last
+    ignores the action and starts the next. `info["duration"]` is each step's length in units of 0.2 s.
+    """
+
+    metadata = {"autoreset_mode": AutoresetMode.NEXT_STEP}  # noqa: RUF012
+
+    def __init__(self, settings: EnvironmentSettings, split: Split = Split.TRAINING) -> None:
+        robot = settings.profile()
+        self.num_envs = settings.robots
+        self._scaling = state_scaling(robot)
+        extremes = np.array([[0.0] * (SECTORS + 1) + [-math.pi], [math.inf] * (SECTORS + 1) + [math.pi]], np.float32)
+        low, high = self._scaling(extremes)
+        self.single_observation_space = Box(low, high)
+        self.single_action_space = Discrete(len(robot.actions))
+        self.observation_space = batch_space(self.single_observation_space, self.num_envs)
+        self.action_space = batch_space(self.single_action_space, self.num_envs)
+
+        self._pool, worlds = _pool(settings.places(), robot, split, settings.worlds)
+        self.simulator = BuiltinSimulator(worlds, robot, self.num_envs, ANGLES, MAX_RANGE)
+        self.episodes = np.zeros(self.num_envs, task.EPISODE)
+        self.states = np.zeros((self.num_envs, STATE_SIZE), np.float32)
+        self._actions = np.array(robot.actions)
+        self._directions = np.array([np.cos(ANGLES), np.sin(ANGLES)], np.float32)
+        self._points = np.empty_like(self._directions)
+        self._rules = task.Rules(
+            **settings.reward.model_dump(),
+            randomise=settings.randomise,
+            sector_noise=settings.sector_noise,
+            speed=robot.speed,
+            scale=robot.scale,
+            lidar_x=robot.lidar_x,
+            lidar_y=robot.lidar_y,
+        )
+
+    def reset(
+        self, *, seed: int | None = None, options: dict[str, Any] | None = None
+    ) -> tuple[np.ndarray, dict[str, Any]]:
+        """Start new episodes: all, or those in `options["reset_mask"]`.
+
+        With `options["in_order"]`, robot i gets the first start of course i, under nominal conditions.
+        """
+        super().reset(seed=seed)
+        options, bodies = options or {}, self.simulator.bodies
+        bodies["order"] = REST
+        for i in np.flatnonzero(options.get("reset_mask", np.ones(self.num_envs, bool))):
+            bodies["rng"][i] = self.np_random.integers(2**63)
+            if options.get("in_order"):
+                task.begin(bodies[i], self.episodes[i], self._pool, i % len(self._pool.courses), 0, self._rules.speed)
+            else:
+                task.begin_at_random(bodies[i], self.episodes[i], self._pool, self._rules)
+        return self._simulate()[0], {}
+
+    def step(self, actions: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray, dict[str, Any]]:
+        self._order(actions)
+        observations, rewards = self._simulate()
+        outcome = self.episodes["outcome"]
+        success = outcome == task.SUCCESS
+        info = {"is_success": success, "duration": self.simulator.bodies["period"] / STEP}
+        return observations, rewards, success | (outcome == task.COLLISION), outcome == task.TIMEOUT, info
+
+    def play(self, choose: Callable[[np.ndarray], np.ndarray], seed: int = 0) -> np.ndarray:
+        """Drive robot i once through course i, under nominal conditions, and return the outcomes.
+
+        `choose` maps the observations of the robots that are still driving to their actions.
+        """
+        observations, _ = self.reset(seed=seed, options={"in_order": True})
+        actions = np.zeros(self.num_envs, np.int64)
+        while (running := self.episodes["outcome"] == task.RUNNING).any():
+            actions[running] = choose(observations[running])
+            self._order(actions, restart=False)
+            observations, _ = self._simulate()
+        return self.episodes["outcome"]
+
+    def arrays(self) -> dict[str, np.ndarray]:
+        """Return views of every array that changes as the robots drive, for checkpoints."""
+        return {"episodes": self.episodes, **self.simulator.arrays()}
+
+    def _order(self, actions: np.ndarray, restart: bool = True) -> None:
+        actions = np.asarray(actions).astype(np.int64, casting="same_kind", copy=False)
+        if actions.shape != (self.num_envs,):
+            raise ValueError(f"expected {self.num_envs} actions, got shape {actions.shape}")
+        task.order_all(self.simulator.bodies, self.episodes, actions, self._actions, self._pool, self._rules, restart)
+
+    def _simulate(self) -> tuple[np.ndarray, np.ndarray]:
+        self.simulator.step()
+        rewards = np.empty(self.num_envs)
+        task.judge_all(
+            self.simulator.bodies,
+            self.episodes,
+            self.simulator.ranges,
+            self._directions,
+            self._points,
+            self._pool,
+            self._rules,
+            self.states,
+            rewards,
+        )
+        return self._scaling(self.states), rewards
+
+
+class NavigationEnv(gymnasium.Env):
+    """One robot. The keyword arguments are those of `make_vector`."""
+
+    def __init__(self, **settings: Any) -> None:
+        self._vector = make_vector(1, **settings)
+        self.observation_space = self._vector.single_observation_space
+        self.action_space = self._vector.single_action_space
+
+    def reset(
+        self, *, seed: int | None = None, options: dict[str, Any] | None = None
+    ) -> tuple[np.ndarray, dict[str, Any]]:
+        super().reset(seed=seed)
+        self._vector.np_random = self.np_random
+        return self._vector.reset()[0][0], {}
+
+    def step(self, action: int) -> tuple[np.ndarray, float, bool, bool, dict[str, Any]]:
+        observations, rewards, terminated, truncated, info = self._vector.step(np.array([action]))
+        own = {name: values.item() for name, values in info.items()}
+        return observations[0], rewards.item(), terminated.item(), truncated.item(), own
+
+
+def make_vector(
+    num_envs: int = 1, task: str | None = None, split: str = "training", render_mode: None = None, **settings: Any
+) -> NavigationVectorEnv:
+    """Gymnasium's entry point. `settings` are those of `EnvironmentSettings`."""
+    splits = {member.name.lower(): member for member in Split}
+    if split not in splits:
+        raise InputError(unknown("split", split, list(splits)))
+    if render_mode is not None:
+        raise InputError("the environment does not render; 'bodqn evaluate --animation' draws episodes")
+    settings |= {"robots": num_envs} | ({"tasks": task} if task else {})
+    return NavigationVectorEnv(validate(EnvironmentSettings, settings, "Navigation-v0"), splits[split])

@@ -1,0 +1,115 @@
+"""Settings of the navigation task."""
+
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+from pydantic import Field, field_validator, model_validator
+
+from bodqn_nav.robot import BURGER, ROBOTS, Robot
+from bodqn_tuner.schema import Settings, read_yaml, unknown, validate
+from bodqn_tuner.worlds.courses import Split, draw_course
+from bodqn_tuner.worlds.places import Place, map_place, world_place
+from bodqn_tuner.worlds.tasks import TASKS
+
+
+class RobotSettings(Settings):
+    """The fields of `bodqn_nav.robot.Robot`, with their limits."""
+
+    name: str = Field(min_length=1, max_length=100)
+    radius: float = Field(ge=0.05, le=0.6)
+    speed: float = Field(ge=0.05, le=2)
+    turn_rate: float = Field(ge=0.1, le=6)
+    turn_speed: float = Field(ge=0, le=2)
+    acceleration: float = Field(Robot.acceleration, ge=0.1, le=100)
+    angular_acceleration: float = Field(Robot.angular_acceleration, ge=0.1, le=1000)
+    lidar_x: float = 0.0
+    lidar_y: float = 0.0
+    lidar_yaw: float = Field(0.0, ge=-6.3, le=6.3)
+
+    @model_validator(mode="after")
+    def _consistent(self) -> "RobotSettings":
+        if self.turn_speed > self.speed:
+            raise ValueError("turn_speed should not be more than speed")
+        if self.lidar_x**2 + self.lidar_y**2 >= self.radius**2:
+            raise ValueError("lidar_x and lidar_y should lie inside the radius")
+        return self
+
+
+class RewardSettings(Settings):
+    progress: float = Field(0.5, ge=0)
+    """Paid per metre gained along the shortest path, and charged per metre lost."""
+    goal: float = Field(0.4, ge=0)
+    collision: float = Field(0.8, ge=0)
+    time: float = Field(0.004, ge=0)
+    """Charged per 0.2 s."""
+    idle: float = Field(0.02, ge=0)
+    """Charged per 0.2 s of the stop action. The state has no clock, so a robot that stops may never go on."""
+    near_miss: float = Field(0.03, ge=0)
+    """Charged per 0.2 s at zero clearance, falling to nothing at 0.2 m."""
+    jerk: float = Field(0.002, ge=0)
+    """Charged per change of action, and twice for a swing from one turn to the other."""
+
+
+class EnvironmentSettings(Settings):
+    tasks: tuple[str, ...] = tuple(TASKS)
+    map: Path | None = None
+    """A ROS map, which gives a third of the episodes, or all of them if there are no tasks."""
+    world: Path | None = None
+    """A world file, likewise."""
+    robot: RobotSettings = RobotSettings(**asdict(BURGER))
+    """A built-in robot's name, a profile's file, or the profile itself."""
+    turn_on_spot: bool = False
+    robots: int = Field(64, ge=1, le=4096)
+    """How many train at once. The learner makes one update for each step of them all."""
+    worlds: int = Field(1000, ge=1, le=20_000)
+    """Size of the training pool."""
+    randomise: bool = True
+    """Vary the scan rate, lag, wheel gain, range noise and dropouts between training episodes."""
+    sector_noise: float = Field(0.0, ge=0, le=1)
+    """Largest deviation, in metres, of the noise that training adds to the sector ranges."""
+    reward: RewardSettings = RewardSettings()
+
+    @field_validator("tasks", mode="before")
+    @classmethod
+    def _known_tasks(cls, tasks: Any) -> Any:
+        tasks = [tasks] if isinstance(tasks, str) else tasks
+        for task in tasks if isinstance(tasks, list | tuple) else ():
+            if task not in list(TASKS):
+                raise ValueError(unknown("task", task, list(TASKS)))
+        return tasks
+
+    @field_validator("robot", mode="before")
+    @classmethod
+    def _read_robot(cls, robot: Any) -> Any:
+        if not isinstance(robot, str):
+            return robot
+        if robot.lower().endswith((".yaml", ".yml")):
+            return validate(RobotSettings, read_yaml(Path(robot)), robot)
+        if robot not in ROBOTS:
+            raise ValueError(unknown("robot", robot, list(ROBOTS)))
+        return asdict(ROBOTS[robot])
+
+    @model_validator(mode="after")
+    def _one_place(self) -> "EnvironmentSettings":
+        if self.map and self.world:
+            raise ValueError("give a map or a world, not both")
+        if not (self.tasks or self.map or self.world):
+            raise ValueError("tasks should not be empty without a map or a world")
+        return self
+
+    def profile(self) -> Robot:
+        return Robot(**self.robot.model_dump() | ({"turn_speed": 0.0} if self.turn_on_spot else {}))
+
+    def own_place(self) -> Place | None:
+        return map_place(self.map) if self.map else world_place(self.world) if self.world else None
+
+    def check(self) -> None:
+        """Raise an InputError now if the map or world cannot be read, or has no episode for this robot."""
+        if own := self.own_place():
+            draw_course(own, self.profile(), Split.TRAINING, 0, 0)
+
+    def places(self) -> tuple[Place, ...]:
+        """Return the places to which courses are dealt in turn."""
+        own = self.own_place()
+        return (*map(Place, self.tasks), *([own] * max(len(self.tasks) // 2, 1) if own else ()))

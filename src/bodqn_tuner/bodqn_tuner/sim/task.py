@@ -1,0 +1,214 @@
+"""The navigation task for one robot, on any simulator: starting an episode, the state and the reward."""
+
+import math
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from bodqn_nav.jit import Record, finite_kernel, kernel
+from bodqn_nav.robot import LEFT, RIGHT, STOP
+from bodqn_nav.state import MAX_RANGE, SECTORS, fill_state
+from bodqn_tuner.sim.interface import DRIVE, REST, STEP, order_start
+from bodqn_tuner.sim.rng import NORMALS, run, uniform
+from bodqn_tuner.worlds.courses import Course
+from bodqn_tuner.worlds.routes import UNREACHED
+from bodqn_tuner.worlds.world import World
+
+NEAR_MISS = 0.2
+"""The clearance, in metres for a Burger, under which the reward charges for a near miss."""
+
+RUNNING, SUCCESS, COLLISION, TIMEOUT = range(4)
+
+EPISODE = np.dtype(
+    [(name, "i8") for name in ("course", "outcome", "action", "last_action")]
+    + [(name, "f8") for name in ("shortest", "remaining", "closest", "time_limit", "sector_noise")],
+)
+_COURSE = np.dtype(
+    [(name, "i8") for name in ("world", "first_value", "rows", "columns")]
+    + [(name, "f8") for name in ("x", "y", "cell", "goal_x", "goal_y", "goal_radius", "range_noise")]
+)
+
+
+class Pool(NamedTuple):
+    """Courses as flat arrays."""
+
+    courses: np.ndarray
+    starts: np.ndarray
+    distances: np.ndarray
+
+
+class Rules(NamedTuple):
+    """The reward's weights, then what else the kernels need to know of the settings and the robot."""
+
+    progress: float
+    goal: float
+    collision: float
+    time: float
+    idle: float
+    near_miss: float
+    jerk: float
+    randomise: bool
+    sector_noise: float
+    speed: float
+    scale: float
+    lidar_x: float
+    lidar_y: float
+
+
+def pack_courses(courses: Sequence[Course]) -> tuple[Pool, list[World]]:
+    """Return the pool, and the distinct worlds in the order in which it counts them."""
+    worlds: dict[World, int] = {}
+    records, first_value = [], 0
+    for course in courses:
+        grid, world = course.distance, worlds.setdefault(course.world, len(worlds))
+        place = (*grid[:3], *course.goal, course.goal_radius, course.world.range_noise)
+        records.append((world, first_value, *grid.values.shape, *place))
+        first_value += grid.values.size
+    starts = np.stack([course.starts for course in courses])
+    distances = np.concatenate([course.distance.values.ravel() for course in courses])
+    return Pool(np.array(records, _COURSE), starts, distances), list(worlds)
+
+
+@kernel
+def _remaining(pool: Pool, course: Record, body: Record) -> float:
+    """Return the shortest path's length, bilinear in the reached samples around the robot, or UNREACHED."""
+    across, up = (body.x - course.x) / course.cell, (body.y - course.y) / course.cell
+    column, row = math.floor(across), math.floor(up)
+    if not (0 <= row < course.rows - 1 and 0 <= column < course.columns - 1):
+        return UNREACHED
+    total = weights = 0.0
+    for r in (row, row + 1):
+        for c in (column, column + 1):
+            value = pool.distances[course.first_value + r * course.columns + c]
+            weight = (1 - abs(up - r)) * (1 - abs(across - c)) * (value < UNREACHED)
+            total += weight * value
+            weights += weight
+    return total / weights if weights > 1e-9 else UNREACHED
+
+
+@kernel
+def time_limit(shortest: float, speed: float) -> float:
+    """Return the seconds that an episode may last."""
+    return 60 + 4 * shortest / speed
+
+
+@kernel
+def begin(body: Record, episode: Record, pool: Pool, index: int, start: int, speed: float) -> None:
+    """Order an episode from one start of one course, under nominal conditions."""
+    course = pool.courses[index]
+    order_start(body, course.world, pool.starts[index, start], course.range_noise)
+    episode.course, episode.outcome, episode.sector_noise = index, RUNNING, 0.0
+    episode.action = episode.last_action = STOP
+    episode.shortest = episode.remaining = episode.closest = _remaining(pool, course, body)
+    episode.time_limit = time_limit(episode.shortest, speed)
+
+
+@kernel
+def begin_at_random(body: Record, episode: Record, pool: Pool, rules: Rules) -> None:
+    """Order a training episode."""
+    index, start = uniform(body, 0.0, len(pool.courses)), uniform(body, 0.0, pool.starts.shape[1])
+    begin(body, episode, pool, int(index), int(start), rules.speed)
+    body.yaw = uniform(body, -math.pi, math.pi)
+    # Half of the episodes get none of a fault that real robots mostly do not have.
+    episode.sector_noise = rules.sector_noise * max(uniform(body, -1.0, 1.0), 0.0)
+    if rules.randomise:
+        body.period = uniform(body, 1 / 12, 1 / 5)
+        body.lag = uniform(body, 0.0, 0.15)
+        body.linear_gain, body.angular_gain = uniform(body, 0.9, 1.1), uniform(body, 0.9, 1.1)
+        body.veer = uniform(body, -0.1, 0.1)
+        body.range_noise *= uniform(body, 0.5, 1.5)
+        body.dropout = max(uniform(body, -0.25, 0.25), 0.0)
+
+
+@kernel
+def order_all(
+    bodies: np.ndarray, episodes: np.ndarray, actions: np.ndarray, table: np.ndarray, pool: Pool, rules: Rules, restart: bool
+) -> None:
+    """Order each robot to take its action, or, if its episode has ended, to `restart` or to rest."""
+    for i in range(len(bodies)):
+        body, episode = bodies[i], episodes[i]
+        if not 0 <= actions[i] < len(table):
+            raise ValueError("an action should be 0, 1, 2 or 3")
+        if episode.outcome == RUNNING:
+            episode.last_action, episode.action = episode.action, actions[i]
+            body.order, body.command_v, body.command_w = DRIVE, table[actions[i], 0], table[actions[i], 1]
+        elif restart:
+            begin_at_random(body, episode, pool, rules)
+        else:
+            body.order = REST
+
+
+@kernel
+def judge_all(
+    bodies: np.ndarray,
+    episodes: np.ndarray,
+    ranges: np.ndarray,
+    directions: np.ndarray,
+    points: np.ndarray,
+    pool: Pool,
+    rules: Rules,
+    states: np.ndarray,
+    rewards: np.ndarray,
+) -> None:
+    """Write the state and the reward of each robot that has just been stepped, and end its episode if due."""
+    for i in range(len(bodies)):
+        body, episode = bodies[i], episodes[i]
+        rewards[i] = _judge(body, episode, pool, rules) if body.order == DRIVE else 0.0
+        if body.order != REST:
+            course = pool.courses[episode.course]
+            _observe(body, course, ranges[i], directions, points, rules, states[i])
+            noise = NORMALS[run(body, SECTORS)]
+            for sector in range(SECTORS):
+                states[i, sector] += episode.sector_noise * noise[sector]
+
+
+@finite_kernel
+def _observe(
+    body: Record,
+    course: Record,
+    ranges: np.ndarray,
+    directions: np.ndarray,
+    points: np.ndarray,
+    rules: Rules,
+    state: np.ndarray,
+) -> None:
+    lidar_x, lidar_y = np.float32(rules.lidar_x), np.float32(rules.lidar_y)
+    for ray in range(len(ranges)):
+        distance = ranges[ray] if ranges[ray] < np.float32(MAX_RANGE) else np.float32(2 * MAX_RANGE)
+        points[0, ray] = lidar_x + distance * directions[0, ray]
+        points[1, ray] = lidar_y + distance * directions[1, ray]
+    odometry = (body.odometry_x, body.odometry_y, body.odometry_yaw)
+    fill_state(points[0], points[1], odometry, (course.goal_x, course.goal_y), state)
+
+
+@kernel
+def outcome_of(body: Record, goal: tuple[float, float], goal_radius: float, limit: float) -> int:
+    """Return how an episode stands, judged by the true pose."""
+    if body.clearance <= 0:
+        return COLLISION
+    if (body.x - goal[0]) ** 2 + (body.y - goal[1]) ** 2 <= goal_radius**2:
+        return SUCCESS
+    return TIMEOUT if body.time >= limit else RUNNING
+
+
+@kernel
+def _judge(body: Record, episode: Record, pool: Pool, rules: Rules) -> float:
+    course = pool.courses[episode.course]
+    episode.outcome = outcome_of(body, (course.goal_x, course.goal_y), course.goal_radius, episode.time_limit)
+    remaining, progress = _remaining(pool, course, body), 0.0
+    if remaining < UNREACHED:
+        # The distance jumps if the robot squeezes through a gap that the grid counts as closed.
+        most = 2 * rules.speed * body.period
+        progress = min(max(episode.remaining - remaining, -most), most)
+        episode.remaining, episode.closest = remaining, min(episode.closest, remaining)
+    closeness = max(1 - body.clearance / (NEAR_MISS * rules.scale), 0.0)
+    changed = episode.action != episode.last_action
+    swing = changed + (changed and episode.action in (LEFT, RIGHT) and episode.last_action in (LEFT, RIGHT))
+    return (
+        rules.progress * progress / rules.scale
+        - (rules.time + rules.idle * (episode.action == STOP) + rules.near_miss * closeness) * body.period / STEP
+        - rules.jerk * swing
+        + rules.goal * (episode.outcome == SUCCESS)
+        - rules.collision * (episode.outcome == COLLISION)
+    )

@@ -1,0 +1,1 @@
+"""Stored trials and their dispatch. Nothing here imports a learner."""

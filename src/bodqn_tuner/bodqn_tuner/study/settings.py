@@ -1,0 +1,28 @@
+"""Settings of a study that do not depend on what is being tuned."""
+
+from typing import Literal
+
+from pydantic import Field
+
+from bodqn_tuner.schema import Settings
+from bodqn_tuner.study.trial import Budget
+
+
+class StudySettings(Settings):
+    method: Literal["bo", "random"] = "bo"
+    seed: int = Field(0, ge=0, lt=2**32)
+    minutes: float = Field(10.0, gt=0, le=10**6)
+    """For everything: the search, choosing the winner, training it and testing it."""
+    trials: int = Field(50, ge=1, le=10_000)
+    initial_trials: int = Field(8, ge=2)
+    patience: int = Field(25, ge=1)
+    """The search has converged when this many of the GP's trials in a row bring no new best."""
+    objective: Literal["validation", "training_reward"] = "validation"
+    trial: Budget = Budget(steps=1_500_000, seconds=8)
+    finalists: int = Field(3, ge=1, le=100)
+    confirmations: int = Field(2, ge=1, le=100)
+    """New seeds for each finalist."""
+    final: Budget | None = None
+    """Left out, the winner trains for the time that is left, and for no more steps than the search took."""
+    test_episodes: int = Field(250, ge=1, le=100_000)
+    """For each task."""

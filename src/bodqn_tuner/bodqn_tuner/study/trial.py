@@ -1,0 +1,68 @@
+"""The trial contract: plain data in, plain data out, so that a trial can run anywhere."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+from pydantic import Field, model_validator
+
+from bodqn_tuner.schema import Settings
+
+GRACE = 0.25
+"""The share of a time cap during which it has no effect. After it, a slow trial's schedules are hurried."""
+
+
+class Budget(Settings):
+    """Training ends at whichever limit comes first."""
+
+    steps: int | None = Field(None, ge=1, le=10**12)
+    """Of all robots together."""
+    episodes: int | None = Field(None, ge=1, le=10**9)
+    seconds: float | None = Field(None, gt=0)
+
+    @model_validator(mode="after")
+    def _ends(self) -> "Budget":
+        if not (self.steps or self.episodes):
+            raise ValueError("needs steps or episodes")
+        return self
+
+    def used(self, steps: int, episodes: int, seconds: float) -> float:
+        """Return the share that is spent. It depends on the clock only if the time cap is about to bind."""
+        return max(
+            steps / self.steps if self.steps else 0.0,
+            episodes / self.episodes if self.episodes else 0.0,
+            (seconds / self.seconds - GRACE) / (1 - GRACE) if self.seconds else 0.0,
+        )
+
+
+@dataclass(frozen=True)
+class Trial:
+    environment: dict[str, Any]
+    learner: str
+    settings: dict[str, Any]
+    seed: int
+    budget: Budget
+    keep: bool = False
+    """Whether the trial is run for its policy. It then yields checkpoints and the best policy that it had."""
+    checkpoint: bytes | None = field(default=None, repr=False)
+
+
+@dataclass(frozen=True)
+class Progress:
+    share: float
+    scores: dict[str, float]
+    """The latest, if there are any yet."""
+    checkpoint: bytes | None = field(default=None, repr=False)
+
+
+@dataclass(frozen=True)
+class Result:
+    scores: dict[str, float]
+    """By name; higher is better. Empty if the trial failed before it had any."""
+    seconds: float = 0.0
+    """The cost: time spent training."""
+    steps: int = 0
+    curves: dict[str, list[tuple[float, float]]] = field(default_factory=dict)
+    """Points of (steps, value), by name."""
+    failure: str | None = None
+    policy: bytes | None = field(default=None, repr=False)
+    checkpoint: bytes | None = field(default=None, repr=False)

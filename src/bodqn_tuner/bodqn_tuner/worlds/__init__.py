@@ -1,0 +1,1 @@
+"""Worlds, and the episodes that are drawn in them."""
