@@ -19,7 +19,7 @@ class Robot:
     turn_speed: float
     """Linear velocity of the two turns; zero turns on the spot."""
     acceleration: float = 1.0
-    angular_acceleration: float = 10.0
+    angular_acceleration: float = 15.0
     lidar_x: float = 0.0
     """The lidar's pose in the axle's frame: x ahead, y to the left."""
     lidar_y: float = 0.0
@@ -42,8 +42,6 @@ class Robot:
 
 
 # The speeds are multiples of 0.01, to which the base truncates, and lie under the firmware's clamps.
-BURGER = Robot("turtlebot3_burger", radius=0.124, speed=0.21, turn_rate=1.2, turn_speed=0.07, lidar_x=-0.032)
-WAFFLE_PI = Robot(
-    "turtlebot3_waffle_pi", radius=0.238, speed=0.26, turn_rate=0.9, turn_speed=0.09, lidar_x=-0.064
-)
+BURGER = Robot("turtlebot3_burger", radius=0.124, speed=0.21, turn_rate=1.5, turn_speed=0.07, lidar_x=-0.032)
+WAFFLE_PI = Robot("turtlebot3_waffle_pi", radius=0.238, speed=0.26, turn_rate=0.9, turn_speed=0.09, lidar_x=-0.064)
 ROBOTS = {robot.name: robot for robot in (BURGER, WAFFLE_PI)}

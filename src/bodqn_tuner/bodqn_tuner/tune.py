@@ -18,7 +18,6 @@ from bodqn_tuner.study.study import Status, Study
 from bodqn_tuner.study.workers import LocalWorkers
 
 
-
 def tune(
     config: TuneConfig,
     folder: Path,
@@ -55,11 +54,18 @@ def tune(
         if not (folder / SCORES).exists():
             policy, untuned = (PolicyFile.read(folder / name) for name in trials)
             scores = compare_on_test_worlds(
-                policy, untuned, config.environment, config.test_episodes, workers, lambda share: study.tell(f"testing: {share:.0%}")
+                policy,
+                untuned,
+                config.environment,
+                config.test_episodes,
+                workers,
+                lambda share: study.tell(f"testing: {share:.0%}"),
             )
             write_atomically(folder / SCORES, json.dumps(scores, indent=2).encode())
         study.tell("writing the report")
-        from bodqn_tuner.report.page import write_report  # slow to import, so not before the workers have started
+        from bodqn_tuner.report.page import (
+            write_report,
+        )  # slow to import, so not before the workers have started
 
         write_report(folder)
         return json.loads((folder / SCORES).read_bytes())

@@ -48,7 +48,10 @@ class Planner:
     def __init__(self) -> None:
         queue = SIZE * SIZE
         self._memory = _Memory(
-            np.zeros(SIZE * SIZE, _NODE), np.zeros(queue, np.float32), np.zeros(queue, np.int32), np.zeros(1, _SEARCH)
+            np.zeros(SIZE * SIZE, _NODE),
+            np.zeros(queue, np.float32),
+            np.zeros(queue, np.int32),
+            np.zeros(1, _SEARCH),
         )
 
     def begin(self, start: Point, goal: Point, reach: float) -> None:
@@ -75,7 +78,7 @@ class Planner:
 
 @kernel
 def _inside(column: float, row: float) -> bool:
-    return BORDER <= min(column, row) and max(column, row) < SIZE - BORDER
+    return min(column, row) >= BORDER and max(column, row) < SIZE - BORDER
 
 
 @kernel

@@ -1,6 +1,7 @@
 """Deep Q-learning on any vector environment with flat observations and discrete actions."""
 
 import math
+from typing import Any
 
 import numpy as np
 import torch
@@ -31,7 +32,7 @@ class Dqn:
         """The step count at the end of each episode, and its total reward."""
 
         inputs, actions = flatdim(env.single_observation_space), flatdim(env.single_action_space)
-        sizes = (inputs, *[settings.width] * settings.depth, actions + settings.dueling)
+        sizes = (inputs, *[settings.width] * settings.depth, actions)
         self.network, self._target = (Network(sizes, fastest_dtype(settings.width)) for _ in range(2))
         self._average = Network(sizes)
         self.network.initialise(torch.Generator().manual_seed(seed))
@@ -48,7 +49,6 @@ class Dqn:
         self._online_pass = Pass(self.network, torch.from_numpy(rows if settings.double else rows[:-size]), size)
         self._target_pass = Pass(self._target, torch.from_numpy(self._batch.next_observations))
         self._slope = torch.zeros(size, sizes[-1])
-        self._actions = actions
 
         self._observations[:] = env.reset(seed=seed)[0]
         self._replay.begin(self._observations)
@@ -65,12 +65,12 @@ class Dqn:
 
         falling = max(1 - progress / settings.exploration_share, 0.0)
         epsilon = settings.final_exploration + (settings.exploration - settings.final_exploration) * falling
-        self._act(values[size : size + self.env.num_envs, :4], epsilon)
+        self._act(values[size : size + self.env.num_envs], epsilon)
 
         if learning:
             next_values = self._target_pass.forward().numpy()
             preferences = values[-size:] if settings.double else next_values
-            error = huber_slope(values, preferences, next_values, self._batch, settings.action_gap, self._slope.numpy())
+            error = huber_slope(values, preferences, next_values, self._batch, self._slope.numpy())
             if not math.isfinite(error):
                 raise Diverged(f"the Q-values diverged after {self.updates} updates")
             self._online_pass.backward(self._slope)
@@ -119,10 +119,24 @@ class Dqn:
             self._average.parameters.lerp_(parameters, min(share, 1.0))
 
     def policy(self) -> Network:
-        """Return the network to deploy, in float32."""
-        if self.settings.averaging == 1 or self.updates < AVERAGE_EVERY:
-            self._average.load(self.network.parameters)
-        return self._average
+        """Return a copy, in float32, of the network to deploy."""
+        averaged = self.settings.averaging < 1 and self.updates >= AVERAGE_EVERY
+        policy = Network(self.network.sizes)
+        policy.load((self._average if averaged else self.network).parameters)
+        return policy
+
+    def counters(self) -> dict[str, Any]:
+        """Return, as plain data, the state that is not among `arrays`."""
+        rng = self._rng.bit_generator.state
+        return {"steps": self.steps, "updates": self.updates, "episodes": self.episodes, "rng": rng}
+
+    def resume(self, counters: dict[str, Any]) -> None:
+        """Go on from `counters`, once `arrays` have been filled."""
+        self.steps, self.updates = counters["steps"], counters["updates"]
+        self.episodes = [(steps, reward) for steps, reward in counters["episodes"]]
+        self._rng.bit_generator.state = counters["rng"]
+        self.network.refresh()
+        self._target.refresh()
 
     def arrays(self) -> dict[str, np.ndarray]:
         """Return views of every array that changes during training."""
@@ -156,32 +170,18 @@ def epsilon_greedy(values: np.ndarray, epsilon: float, luck: np.ndarray, actions
 
 @kernel
 def huber_slope(
-    values: np.ndarray,
-    preferences: np.ndarray,
-    next_values: np.ndarray,
-    batch: Batch,
-    action_gap: float,
-    slope: np.ndarray,
+    values: np.ndarray, preferences: np.ndarray, next_values: np.ndarray, batch: Batch, slope: np.ndarray
 ) -> float:
     """Write the slope of the mean Huber loss by `values`, and return the summed absolute error.
 
-    target = return + discount * next_values[argmax preferences] - action_gap * (max values - values[action])
-
-    The last term is advantage learning (Bellemare et al., 2016), which keeps the best action.
+    target = return + discount * next_values[argmax preferences]
     """
     total = 0.0
     for i in range(len(slope)):
-        a=batch.actions[i]
-        duel=values.shape[1]==5
-        base = values[i,4]-(values[i,0]+values[i,1]+values[i,2]+values[i,3])/4 if duel else 0.
-        nbase = next_values[i,4]-(next_values[i,0]+next_values[i,1]+next_values[i,2]+next_values[i,3])/4 if duel else 0.
-        taken = values[i, a]
-        target = batch.returns[i] + batch.discounts[i] * (nbase+next_values[i, _best(preferences[i,:4])])
-        error = taken + base - target + action_gap * (values[i, _best(values[i,:4])] - taken)
-        g=min(max(error, -1.0), 1.0) / len(slope)
-        for action in range(4):
-            slope[i, action] = -g/4 if duel else 0.0
-        slope[i, a] += g
-        if duel: slope[i,4]=g
+        target = batch.returns[i] + batch.discounts[i] * next_values[i, _best(preferences[i])]
+        error = values[i, batch.actions[i]] - target
+        for action in range(slope.shape[1]):
+            slope[i, action] = 0.0
+        slope[i, batch.actions[i]] = min(max(error, -1.0), 1.0) / len(slope)
         total += abs(error)
     return total

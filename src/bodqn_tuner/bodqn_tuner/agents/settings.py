@@ -25,15 +25,12 @@ class DqnSettings(Settings):
     """The share of the budget over which epsilon falls, linearly, to `final_exploration`."""
     double: bool = True
     """Let the network choose the next action, and the target network value it."""
-    dueling: bool = False
     n_step: int = Field(3, ge=1, le=100)
-    action_gap: float = Field(0.0, ge=0, lt=1)
-    """Advantage learning: lower each target by this share of the action's regret."""
     anneal: bool = True
     """Let the learning rate fall linearly to zero over the budget."""
     averaging: float = Field(0.002, gt=0, le=1)
     """The share of each update in the running mean of the weights, which is the policy. 1 keeps the last."""
 
 
-PLAIN_DQN = {"double": False, "n_step": 1, "action_gap": 0.0, "anneal": False, "averaging": 1.0}
+PLAIN_DQN = {"double": False, "n_step": 1, "anneal": False, "averaging": 1.0}
 """The DQN of Mnih et al. (2015), as the paper uses it."""

@@ -1,5 +1,6 @@
 """Running a trial: train the DQN on the navigation task, score it, and export it."""
 
+import functools
 import math
 import time
 from collections.abc import Callable
@@ -27,7 +28,16 @@ def run_trial(trial: Trial, report: Callable[[Progress], None] = lambda _: None)
     # Adam's moments of a dead unit decay into denormal numbers, on which arithmetic is many times slower.
     torch.set_flush_denormal(True)
     with torch.inference_mode():
+        _compile()
         return Training(trial).run(report)
+
+
+@functools.cache
+def _compile() -> None:
+    """Run every kernel once, since waiting for the compiler is no part of a trial's cost."""
+    learner = Dqn(NavigationVectorEnv(EnvironmentSettings(worlds=1)), DqnSettings(), seed=0)
+    while not learner.updates:
+        learner.step(0.0)
 
 
 class Training:
@@ -43,7 +53,7 @@ class Training:
             self._restore(trial.checkpoint)
 
     def run(self, report: Callable[[Progress], None]) -> Result:
-        trial, learner, failure = self._trial, self._learner, None
+        trial, failure = self._trial, None
         marks = [*VALIDATE_AT, 1.0] if trial.keep else [1.0]
         saved_at = time.monotonic()
         try:
@@ -66,8 +76,6 @@ class Training:
         started, elapsed = time.monotonic(), 0.0
         while (share := self._used(elapsed)) < until and elapsed < seconds:
             self._learner.step(share)
-            # The first update may wait for the compiler, which is no part of a trial's cost.
-            started = time.monotonic() if self._learner.updates == 1 and not elapsed else started
             elapsed = time.monotonic() - started
         self._seconds += elapsed
         return share >= until
@@ -96,7 +104,10 @@ class Training:
         return Result(named, self._seconds, learner.steps, curves, failure, policy, saved)
 
     def _provenance(self, named_scores: dict[str, float]) -> dict[str, Any]:
-        trial, environment = self._trial, self._environment.model_dump(mode="json", exclude={"robot", "map", "world"})
+        trial, environment = (
+            self._trial,
+            self._environment.model_dump(mode="json", exclude={"robot", "map", "world"}),
+        )
         own = self._environment.own_place()  # by name only: a policy is shared, and a path is private
         environment["place"] = own and own.name
         return {
@@ -111,7 +122,11 @@ class Training:
         return self._learner.arrays() | self._env.arrays() | {"best": self._best.parameters.numpy()}
 
     def _checkpoint(self) -> bytes:
-        header = {"learner": self._learner.counters(), "seconds": self._seconds, "validations": self._validations}
+        header = {
+            "learner": self._learner.counters(),
+            "seconds": self._seconds,
+            "validations": self._validations,
+        }
         return checkpoint.save(header, self._arrays())
 
     def _restore(self, content: bytes) -> None:

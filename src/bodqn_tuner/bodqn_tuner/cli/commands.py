@@ -70,7 +70,12 @@ def train(arguments: Namespace) -> None:
     with progress() as show:
         policy, workers = PolicyFile.read(arguments.out / POLICY), arguments.workers or usable_cores()
         scores = compare_on_test_worlds(
-            policy, None, config.environment, config.test_episodes, workers, lambda share: show("testing", share, None)
+            policy,
+            None,
+            config.environment,
+            config.test_episodes,
+            workers,
+            lambda share: show("testing", share, None),
         )
     print_table(*comparison_table(scores))
     print_files({arguments.out / POLICY: "the policy"})
@@ -90,10 +95,20 @@ def evaluate(arguments: Namespace) -> None:
     places = validate(EnvironmentSettings, choice, "").places()
     file = Policy.load(arguments.policy).file
     conditions = Conditions(
-        arguments.guide, arguments.shield, arguments.noise, arguments.lidar, arguments.pilot, arguments.seed or 0
+        arguments.guide,
+        arguments.shield,
+        arguments.noise,
+        arguments.lidar,
+        arguments.pilot,
+        arguments.seed or 0,
     )
-    with progress() as show, evaluators(arguments.workers or usable_cores(), arguments.episodes * len(places)) as workers:
-        results = drive(file, places, arguments.episodes, conditions, workers, lambda share: show("driving", share, None))
+    with (
+        progress() as show,
+        evaluators(arguments.workers or usable_cores(), arguments.episodes * len(places)) as workers,
+    ):
+        results = drive(
+            file, places, arguments.episodes, conditions, workers, lambda share: show("driving", share, None)
+        )
     scores = scores_of(results)
     if arguments.json:
         print(json.dumps(scores, indent=2))
@@ -104,7 +119,10 @@ def evaluate(arguments: Namespace) -> None:
         from bodqn_tuner.report import drawing
 
         radius = Robot(**file.robot).radius
-        for path, count, write in ((arguments.picture, 6, drawing.write_picture), (arguments.animation, 1, drawing.write_animation)):
+        for path, count, write in (
+            (arguments.picture, 6, drawing.write_picture),
+            (arguments.animation, 1, drawing.write_animation),
+        ):
             if path:
                 panels = [
                     drawing.Panel(place.name, course_of(file, place, conditions, index), results[place.name][index])

@@ -22,7 +22,9 @@ def progress() -> Iterator[ShowProgress]:
     """Show a live bar on standard error, or, where that is no terminal, a line now and then."""
     console = Console(stderr=True, markup=False, highlight=False)
     columns = (BarColumn(), TextColumn("{task.description}", markup=False))
-    with Progress(*columns, console=console, transient=True, refresh_per_second=2, disable=not console.is_terminal) as bar:
+    with Progress(
+        *columns, console=console, transient=True, refresh_per_second=2, disable=not console.is_terminal
+    ) as bar:
         task, logged_at = bar.add_task("starting", total=1.0), time.monotonic()
         first: tuple[float, float] | None = None
 

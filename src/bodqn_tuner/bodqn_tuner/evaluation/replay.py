@@ -56,7 +56,9 @@ def _goal(pose: Pose, later: Point) -> Point:
 
 
 def _motion(command: Command) -> str:
-    return "left" if command.angular > 0 else "right" if command.angular < 0 else "forward" if command.linear else "stop"
+    return (
+        "left" if command.angular > 0 else "right" if command.angular < 0 else "forward" if command.linear else "stop"
+    )
 
 
 def summarise(steps: list[Step], recording: Recording) -> dict[str, Any]:

@@ -31,7 +31,14 @@ def learning_curves(search: Sequence[Record], finalists: Sequence[int], final: S
     figure, (trials, rewards, successes) = _figure(3)
     for number, record in enumerate(search):
         chosen = number in finalists
-        _plot(trials, record, "training_reward", color=BLUE if chosen else GREY, linewidth=0.8, zorder=2 + chosen)
+        _plot(
+            trials,
+            record,
+            "training_reward",
+            color=BLUE if chosen else GREY,
+            linewidth=0.8,
+            zorder=2 + chosen,
+        )
     trials.set(title="Trials; finalists in blue", ylabel="reward per episode")
     for record in final:
         label, colour = FINAL_RUNS[record.origin]

@@ -33,7 +33,10 @@ def write_report(folder: Path) -> Path:
         if tasks := [Place(name) for name in dict.fromkeys(settings["environment"]["tasks"])]:
             figures["First test episodes: bare above, guided below"] = _trajectories(policy, tasks)
         winner = policy.training["learner"]
-        tables["The winner's settings"] = (list(settings["space"]), [[_text(winner[name]) for name in settings["space"]]])
+        tables["The winner's settings"] = (
+            list(settings["space"]),
+            [[_text(winner[name]) for name in settings["space"]]],
+        )
     tables |= {f"All metrics: {label}": metrics_table(scores[label]) for label in ("guided", "bare") if label in scores}
     tables["Finalists on new seeds"] = _trials_table(store.records["confirmation"], settings)
     tables["Trials"] = _trials_table(search, settings)
@@ -53,7 +56,11 @@ def write_report(folder: Path) -> Path:
 
 def _trajectories(policy: PolicyFile, tasks: list[Place]) -> Figure:
     panels = [
-        drawing.Panel(task.name, course_of(policy, task, conditions, 0), drive(policy, [task], 1, conditions)[task.name][0])
+        drawing.Panel(
+            task.name,
+            course_of(policy, task, conditions, 0),
+            drive(policy, [task], 1, conditions)[task.name][0],
+        )
         for conditions in (BARE, Conditions())
         for task in tasks
     ]
@@ -63,7 +70,14 @@ def _trajectories(policy: PolicyFile, tasks: list[Place]) -> Figure:
 def _trials_table(records: list[Record], settings: dict[str, Any]) -> Table:
     names = list(settings["space"])
     rows = [
-        [str(number), r.origin, r.failure or _text(r.value), *(_text(r.point[name]) for name in names), _text(r.steps), f"{r.seconds:.1f}"]
+        [
+            str(number),
+            r.origin,
+            r.failure or _text(r.value),
+            *(_text(r.point[name]) for name in names),
+            _text(r.steps),
+            f"{r.seconds:.1f}",
+        ]
         for number, r in enumerate(records)
     ]
     return ["", "origin", settings["objective"], *names, "steps", "seconds"], rows

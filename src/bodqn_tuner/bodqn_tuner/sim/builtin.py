@@ -10,7 +10,7 @@ from bodqn_nav.geometry import drive, to_local
 from bodqn_nav.jit import Record, finite_kernel, kernel
 from bodqn_nav.robot import Robot
 from bodqn_tuner.sim.interface import BODY, PLACE, REST
-from bodqn_tuner.sim.movers import MOVER, Crowd, follow_route, roam, pack_movers
+from bodqn_tuner.sim.movers import MOVER, Crowd, follow_route, pack_movers, roam
 from bodqn_tuner.sim.rng import NORMALS, UNIFORMS, run
 from bodqn_tuner.sim.scene import Rays, Scene, cast, cast_disc, distance_to_obstacles, pack
 from bodqn_tuner.worlds.world import World
@@ -35,9 +35,7 @@ class _Chassis(NamedTuple):
 class BuiltinSimulator:
     """A differential drive with lag and acceleration limits, and a ray-cast lidar. See `Simulator`."""
 
-    def __init__(
-        self, worlds: Sequence[World], robot: Robot, count: int, angles: np.ndarray, reach: float
-    ) -> None:
+    def __init__(self, worlds: Sequence[World], robot: Robot, count: int, angles: np.ndarray, reach: float) -> None:
         self.bodies = np.zeros(count, BODY)
         self.wheels = np.zeros(count, WHEELS)
         self._scene = pack(worlds)
@@ -57,7 +55,14 @@ class BuiltinSimulator:
 
     def step(self) -> None:
         _step_all(
-            self.bodies, self.wheels, self.movers, self.ranges, self._scene, self._crowd, self._chassis, self._rays
+            self.bodies,
+            self.wheels,
+            self.movers,
+            self.ranges,
+            self._scene,
+            self._crowd,
+            self._chassis,
+            self._rays,
         )
 
 
@@ -86,7 +91,12 @@ def _step_all(
 
 @kernel
 def _place(
-    body: Record, wheels: Record, movers: np.ndarray, first_movers: np.ndarray, scene: Scene, chassis: _Chassis
+    body: Record,
+    wheels: Record,
+    movers: np.ndarray,
+    first_movers: np.ndarray,
+    scene: Scene,
+    chassis: _Chassis,
 ) -> None:
     for i in range(len(movers)):
         movers[i] = first_movers[i]
@@ -105,7 +115,9 @@ def _clearance(body: Record, movers: np.ndarray, scene: Scene, chassis: _Chassis
 
 
 @kernel
-def _advance(body: Record, wheels: Record, movers: np.ndarray, corners: np.ndarray, scene: Scene, chassis: _Chassis) -> None:
+def _advance(
+    body: Record, wheels: Record, movers: np.ndarray, corners: np.ndarray, scene: Scene, chassis: _Chassis
+) -> None:
     """Drive for one period, or until contact.
 
     No substep can close more than the clearance that is known to be left, so nothing is ever jumped over.
@@ -169,9 +181,7 @@ def _update_odometry(body: Record, start: tuple[float, float, float]) -> None:
 
 
 @finite_kernel
-def _scan(
-    body: Record, movers: np.ndarray, scene: Scene, chassis: _Chassis, rays: Rays, ranges: np.ndarray
-) -> None:
+def _scan(body: Record, movers: np.ndarray, scene: Scene, chassis: _Chassis, rays: Rays, ranges: np.ndarray) -> None:
     cos, sin = math.cos(body.yaw), math.sin(body.yaw)
     x = body.x + cos * chassis.lidar_x - sin * chassis.lidar_y
     y = body.y + sin * chassis.lidar_x + cos * chassis.lidar_y

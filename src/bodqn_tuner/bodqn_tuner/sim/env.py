@@ -167,7 +167,11 @@ class NavigationEnv(gymnasium.Env):
 
 
 def make_vector(
-    num_envs: int = 1, task: str | None = None, split: str = "training", render_mode: None = None, **settings: Any
+    num_envs: int = 1,
+    task: str | None = None,
+    split: str = "training",
+    render_mode: None = None,
+    **settings: Any,
 ) -> NavigationVectorEnv:
     """Gymnasium's entry point. `settings` are those of `EnvironmentSettings`."""
     splits = {member.name.lower(): member for member in Split}

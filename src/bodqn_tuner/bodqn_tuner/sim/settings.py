@@ -40,13 +40,13 @@ class RewardSettings(Settings):
     progress: float = Field(0.5, ge=0)
     """Paid per metre gained along the shortest path, and charged per metre lost."""
     goal: float = Field(0.4, ge=0)
-    collision: float = Field(0.8, ge=0)
+    collision: float = Field(1.2, ge=0)
     time: float = Field(0.004, ge=0)
     """Charged per 0.2 s."""
-    idle: float = Field(0.02, ge=0)
-    """Charged per 0.2 s of the stop action. The state has no clock, so a robot that stops may never go on."""
-    near_miss: float = Field(0.03, ge=0)
-    """Charged per 0.2 s at zero clearance, falling to nothing at 0.2 m."""
+    idle: float = Field(0.014, ge=0)
+    """Charged per 0.2 s at rest, falling to nothing at top speed. Without it, a robot in doubt stops or spins."""
+    near_miss: float = Field(0.06, ge=0)
+    """Charged per 0.2 s at zero clearance, falling to nothing at 0.12 m."""
     jerk: float = Field(0.002, ge=0)
     """Charged per change of action, and twice for a swing from one turn to the other."""
 
@@ -60,7 +60,7 @@ class EnvironmentSettings(Settings):
     robot: RobotSettings = RobotSettings(**asdict(BURGER))
     """A built-in robot's name, a profile's file, or the profile itself."""
     turn_on_spot: bool = False
-    robots: int = Field(64, ge=1, le=4096)
+    robots: int = Field(128, ge=1, le=4096)
     """How many train at once. The learner makes one update for each step of them all."""
     worlds: int = Field(1000, ge=1, le=20_000)
     """Size of the training pool."""

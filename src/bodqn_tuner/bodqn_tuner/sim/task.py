@@ -15,7 +15,7 @@ from bodqn_tuner.worlds.courses import Course
 from bodqn_tuner.worlds.routes import UNREACHED
 from bodqn_tuner.worlds.world import World
 
-NEAR_MISS = 0.2
+NEAR_MISS = 0.12
 """The clearance, in metres for a Burger, under which the reward charges for a near miss."""
 
 RUNNING, SUCCESS, COLLISION, TIMEOUT = range(4)
@@ -123,7 +123,13 @@ def begin_at_random(body: Record, episode: Record, pool: Pool, rules: Rules) -> 
 
 @kernel
 def order_all(
-    bodies: np.ndarray, episodes: np.ndarray, actions: np.ndarray, table: np.ndarray, pool: Pool, rules: Rules, restart: bool
+    bodies: np.ndarray,
+    episodes: np.ndarray,
+    actions: np.ndarray,
+    table: np.ndarray,
+    pool: Pool,
+    rules: Rules,
+    restart: bool,
 ) -> None:
     """Order each robot to take its action, or, if its episode has ended, to `restart` or to rest."""
     for i in range(len(bodies)):
@@ -203,11 +209,12 @@ def _judge(body: Record, episode: Record, pool: Pool, rules: Rules) -> float:
         progress = min(max(episode.remaining - remaining, -most), most)
         episode.remaining, episode.closest = remaining, min(episode.closest, remaining)
     closeness = max(1 - body.clearance / (NEAR_MISS * rules.scale), 0.0)
+    slowness = 1 - body.command_v / rules.speed
     changed = episode.action != episode.last_action
     swing = changed + (changed and episode.action in (LEFT, RIGHT) and episode.last_action in (LEFT, RIGHT))
     return (
         rules.progress * progress / rules.scale
-        - (rules.time + rules.idle * (episode.action == STOP) + rules.near_miss * closeness) * body.period / STEP
+        - (rules.time + rules.idle * slowness + rules.near_miss * closeness) * body.period / STEP
         - rules.jerk * swing
         + rules.goal * (episode.outcome == SUCCESS)
         - rules.collision * (episode.outcome == COLLISION)

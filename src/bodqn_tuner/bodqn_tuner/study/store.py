@@ -48,7 +48,9 @@ class Store:
             raise InputError(f"{folder}: holds no {FILE}")
         with self._explained():
             self._storage = _open(self._path)
-            self._studies = {name: optuna.load_study(study_name=name, storage=self._storage) for name in get_args(Stage)}
+            self._studies = {
+                name: optuna.load_study(study_name=name, storage=self._storage) for name in get_args(Stage)
+            }
             self.notes: dict[str, Any] = self._studies["search"].user_attrs
             if self.notes["format_version"] > FORMAT_VERSION:
                 raise InputError(f"{self._path}: was written by a later bodqn; upgrade to open it")
@@ -77,7 +79,9 @@ class Store:
 
     def add(self, stage: Stage, record: Record, space: Space) -> None:
         distributions = {
-            name: IntDistribution(int(r.low), int(r.high), r.log) if r.integer else FloatDistribution(r.low, r.high, r.log)
+            name: IntDistribution(int(r.low), int(r.high), r.log)
+            if r.integer
+            else FloatDistribution(r.low, r.high, r.log)
             for name, r in space.ranges.items()
             if name in record.point
         }

@@ -90,7 +90,9 @@ class Study:
 
         records = self._store.records["confirmation"]
         done = {(record.origin, record.seed) for record in records}
-        tasks = [Task(name, self._make_trial(points[name], seed, budget)) for name, seed in runs if (name, seed) not in done]
+        tasks = [
+            Task(name, self._make_trial(points[name], seed, budget)) for name, seed in runs if (name, seed) not in done
+        ]
         for task, event in run_all(self._dispatcher, tasks):
             if event.kind != "progress":
                 self._record("confirmation", points[task.tag], task.tag, task.job, event)
@@ -143,7 +145,17 @@ class Study:
         result = event.value if event.kind == "done" else Result({}, failure=event.value)
         value = None if result.failure else result.scores.get(self._settings.objective)
         cost = (result.steps, result.seconds)
-        record = Record(point, origin, trial.seed, value, result.scores, *cost, result.curves, result.failure, self.clock())
+        record = Record(
+            point,
+            origin,
+            trial.seed,
+            value,
+            result.scores,
+            *cost,
+            result.curves,
+            result.failure,
+            self.clock(),
+        )
         self._store.add(stage, record, self._space)
 
     def tell(self, activity: str) -> None:

@@ -74,8 +74,7 @@ class WorldFile(Settings):
         boxes += [(*box.centre, box.yaw, *box.size) for box in self.boxes]
         cylinders = np.array([(*c.centre, c.radius) for c in self.cylinders]).reshape(-1, 3)
         movers = tuple(
-            Mover(*m.path[0], m.heading, m.speed, m.radius, m.path if len(set(m.path)) > 1 else ())
-            for m in self.movers
+            Mover(*m.path[0], m.heading, m.speed, m.radius, m.path if len(set(m.path)) > 1 else ()) for m in self.movers
         )
         return World(self.bounds, np.array(boxes), cylinders, movers, self.range_noise)
 

@@ -47,7 +47,11 @@ def clearance_grid(world: World, cell: float, reach: float) -> Grid:
     _stamp(grid, np.insert(world.cylinders, (2, 2, 2), 0.0, axis=1), reach)
     if world.floor is not None:
         ax, ay, bx, by = world.floor_edges().T
-        _stamp(grid, np.column_stack([(ax + bx) / 2, (ay + by) / 2, 0 * ax, abs(bx - ax), abs(by - ay), 0 * ax]), reach)
+        _stamp(
+            grid,
+            np.column_stack([(ax + bx) / 2, (ay + by) / 2, 0 * ax, abs(bx - ax), abs(by - ay), 0 * ax]),
+            reach,
+        )
         rows, columns = (
             ((low + np.arange(count) * cell) / world.resolution).astype(int).clip(0, cells - 1)
             for low, count, cells in zip((bottom, left), shape, world.floor.shape, strict=True)
@@ -113,7 +117,10 @@ def _march(
         unsettled[here] = False
         for there in (here - 1, here + 1, here - width, here + width):
             if unsettled[there]:
-                a, b = min(values[there - 1], values[there + 1]), min(values[there - width], values[there + width])
+                a, b = (
+                    min(values[there - 1], values[there + 1]),
+                    min(values[there - width], values[there + width]),
+                )
                 if abs(a - b) >= cell:
                     value = min(a, b) + cell
                 else:
