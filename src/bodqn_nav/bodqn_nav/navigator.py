@@ -106,7 +106,7 @@ class Navigator:
                 self.guide.forget()
             if self.goal and not goal_is_new:
                 raise Halt(Status.ODOMETRY_JUMP)
-        self.view = self._perception.update(scan, self._pose)
+        self.view = self._perception.update(scan, self._pose, self._watchdog.period)
         self._watchdog.check_scan(scan)
         if self.guide:
             self.guide.observe(self.view)
@@ -120,7 +120,7 @@ class Navigator:
             raise Halt(Status.REACHED)
         if distance > MAX_GOAL_DISTANCE:
             raise Halt(Status.GOAL_TOO_FAR)
-        self._watchdog.check_motion(view.pose, bool(self._command.linear or self._command.angular))
+        self._watchdog.check_motion(view.pose, self._command)
 
         period = self._watchdog.period
         target, recovery = self.guide.advise(view, self.goal, period) if self.guide else (self.goal, None)
@@ -136,11 +136,11 @@ class Navigator:
 
 
 class _RoundRoom:
-    ranges = [2.0] * 36
+    ranges = (2.0,) * 36
     angle_min, angle_increment, range_min, range_max = 0.0, math.tau / 36, 0.1, 3.5
 
 
 def _rehearse(navigator: Navigator) -> None:
     navigator.set_goal(1.0, 0.0)
-    for step in range(3):
+    for step in range(25):  # long enough, since it does not move, for the guide to try to free it
         navigator.step(_RoundRoom, (0.0, 0.0, 0.0), 0.2 * step)

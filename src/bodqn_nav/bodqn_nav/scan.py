@@ -66,6 +66,12 @@ def read_scan(scan: Scan, robot: Robot) -> Sweep:
 
 
 @kernel
+def ray_towards(sweep: Sweep, angle: float) -> int:
+    """Return the index of the ray nearest to a direction. Outside the lidar's view, it is past the last."""
+    return int((((angle - sweep.first) / sweep.step + 0.5) * abs(sweep.step) % math.tau) / abs(sweep.step))
+
+
+@kernel
 def _clean(
     raw: np.ndarray, nearest: float, farthest: float, neighbours: int, valid: np.ndarray, ranges: np.ndarray
 ) -> bool:

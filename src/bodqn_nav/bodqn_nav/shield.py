@@ -11,6 +11,8 @@ from bodqn_nav.status import Command, Status
 
 MARGIN = 0.015
 """Metres kept free around the footprint."""
+MOVING_MARGIN = 0.1
+"""Likewise from whatever moves: as far as it comes at 0.2 m/s while the robot reacts and brakes."""
 LATENCY = 0.15
 """Seconds from a scan to the wheels' response, beyond the time until the next scan."""
 CREEP = 0.03
@@ -41,10 +43,10 @@ class Shield:
         reaction, braking = period + LATENCY, self._robot.acceleration
         # The last command runs on during the latency, and then this one until the next has come through.
         early = last.angular * LATENCY / 2
-        room = min(
-            free_distance(view.xs, view.ys, heading, self._robot.radius + MARGIN)
-            for heading in (early, early + w * period)
-        )
+        headings, radius = (early, early + w * period), self._robot.radius
+        room = min(free_distance(view.xs, view.ys, heading, radius + MARGIN) for heading in headings)
+        for heading in headings if view.moving.size else ():
+            room = min(room, free_distance(view.moving[0], view.moving[1], heading, radius + MOVING_MARGIN))
         room -= max(last.linear - CREEP, 0.0) * LATENCY / 2
         return braking * (math.sqrt(reaction**2 + 2 * max(room, 0.0) / braking) - reaction)
 

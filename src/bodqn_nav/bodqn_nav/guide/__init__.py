@@ -4,19 +4,21 @@ import math
 
 import numpy as np
 
-from bodqn_nav.geometry import Point, to_local
+from bodqn_nav.geometry import Point
 from bodqn_nav.guide import path as paths
 from bodqn_nav.guide.occupancy import OccupancyMap
 from bodqn_nav.guide.planner import Planner, Result
+from bodqn_nav.guide.steering import Steering
 from bodqn_nav.perception import View
 from bodqn_nav.robot import Robot
 from bodqn_nav.status import Halt, Status
 
 # In cells, of which the robot's radius is three.
-LOOKAHEAD = 20.0
+LOOKAHEAD = 14.0
 RECOVERY_LOOKAHEAD = 5.0
 STRAYED = 8.0
 PROGRESS = 4.0
+RECOVERED = 3.0
 
 # In seconds.
 REPLAN_PERIOD = 1.0
@@ -32,7 +34,7 @@ MAX_RESTARTS = 2
 
 class Guide:
     def __init__(self, robot: Robot, tolerance: float) -> None:
-        self._robot, self._tolerance = robot, tolerance
+        self._tolerance, self._steering = tolerance, Steering(robot)
         self.map = OccupancyMap(robot)
         self._planner = Planner()
         self.restart()
@@ -48,6 +50,7 @@ class Guide:
 
     def forget(self) -> None:
         self.map.clear()
+        self._drop_plan()
 
     def observe(self, view: View) -> None:
         if self.map.update(view):
@@ -77,7 +80,9 @@ class Guide:
         waypoint = self.map.to_metres(*path[index].tolist())
         if index == len(path) - 1 and math.dist(waypoint, goal) < 2 * self._tolerance:
             waypoint = goal
-        return waypoint, self._pursue(view, waypoint) if self._recovering else None
+        if self._recovering:
+            return waypoint, self._steering.escape(view, waypoint)
+        return self._steering.lead(view.pose, waypoint), None
 
     def _keep_planned(self, here: Point, goal: Point, distance: float) -> np.ndarray:
         usable = self._follow(here)
@@ -113,10 +118,9 @@ class Guide:
     def _adopt(self, path: np.ndarray, old_is_usable: bool) -> None:
         """Change paths only for a clear gain, so that the robot does not waver between two equal ones."""
         crowding, self._no_path_since = self.map.layers.crowding, None
-        if old_is_usable and self._path is not None:
-            if paths.cost(path, 0, crowding) > paths.cost(self._path, self._index, crowding) - PROGRESS:
-                return
-        self._path, self._index = path, 0
+        old = paths.cost(self._path, self._index, crowding) if old_is_usable and self._path is not None else math.inf
+        if paths.cost(path, 0, crowding) <= old - PROGRESS:
+            self._path, self._index = path, 0
 
     def _without_path(self, distance: float) -> None:
         if self._no_path_since is None:
@@ -129,7 +133,7 @@ class Guide:
         self.forget()
 
     def _watch_progress(self, path: np.ndarray, distance: float) -> None:
-        if self._advance >= PROGRESS * (2 if self._recovering else 1):
+        if self._advance >= (RECOVERED if self._recovering else PROGRESS):
             self._advance, self._progressed_at, self._recovering = 0.0, self._clock, False
         waited = self._clock - self._progressed_at
         if waited > STUCK_TIME and distance < 1.5 * self._tolerance:
@@ -140,10 +144,3 @@ class Guide:
             self._drop_plan()
             raise Halt(Status.PLANNING)
         self._recovering = waited > STUCK_TIME
-
-    def _pursue(self, view: View, waypoint: Point) -> np.ndarray:
-        """Turn on the spot to face the waypoint, and then creep to it."""
-        ahead, left = to_local(*waypoint, view.pose)
-        bearing, limit = math.atan2(left, ahead), self._robot.turn_rate
-        speed = self._robot.speed / 2 if abs(bearing) < 0.35 else 0.0
-        return np.array([[speed, min(max(2 * bearing, -limit), limit)]])

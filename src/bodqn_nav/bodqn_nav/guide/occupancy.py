@@ -18,16 +18,28 @@ MAPPING_CELLS = 150
 """How far returns are mapped: 6 m for a Burger."""
 CLEARING_RANGE = 3.0
 """Metres along which a ray with no return counts as having seen free space."""
+NEAR_CELLS = 36
+"""Range noise grows with distance, so returns from farther than this would close doors that are open."""
 
-# Evidence for an obstacle. Zero is a cell that has not been seen, and OCCUPIED or more is an obstacle.
-FREE, OCCUPIED, CERTAIN = 1, 3, 8
-HIT, MISS = 2, 1
+# Evidence for an obstacle. Zero is a cell that has not been seen, and FAINT or more is an obstacle.
+# Only near returns raise it to SOLID.
+FREE, FAINT, SOLID, CERTAIN = 1, 3, 6, 9
+NEAR_HIT, FAR_HIT, MISS = 3, 2, -1
 
 RINGS = (2.9, 3.7, 4.5, 5.4, 6.4, 7.5, 8.6)
 """Radii in cells. The robot cannot be where an obstacle lies within the first; the others cost ever less."""
+FAINT_SHRINKAGE = 1.4
+"""The rings about a faint obstacle are smaller by this many cells."""
 _REACH = int(RINGS[-1])
-_distances = np.hypot(*np.mgrid[-_REACH : _REACH + 1, -_REACH : _REACH + 1])
-_STAMP = sum((_distances < radius).astype(np.int64) << 8 * ring for ring, radius in enumerate(RINGS))
+
+
+def _stamp(shrinkage: float) -> np.ndarray:
+    distances = np.hypot(*np.mgrid[-_REACH : _REACH + 1, -_REACH : _REACH + 1]) + shrinkage
+    return np.sum([(distances < radius).astype(np.int64) << 8 * ring for ring, radius in enumerate(RINGS)], axis=0)
+
+
+_STAMPS = np.array([_stamp(math.inf), _stamp(FAINT_SHRINKAGE), _stamp(0.0)])
+"""By `_grade`."""
 
 
 class Layers(NamedTuple):
@@ -73,7 +85,7 @@ class OccupancyMap:
     def block(self, x: float, y: float) -> None:
         """Put an obstacle where the robot could not pass, though the lidar shows none. No ray clears it."""
         column, row = self.to_cells(x, y)
-        _crowd(self.layers.crowding, int(row), int(column), 1)
+        _crowd(self.layers.crowding, int(row), int(column), FREE, SOLID)
 
     def _follow(self, x: float, y: float) -> bool:
         if self.origin is None:
@@ -105,28 +117,36 @@ def ring_of(crowding: int) -> int:
 
 
 @kernel
-def _crowd(crowding: np.ndarray, row: int, column: int, sign: int) -> None:
-    for r in range(2 * _REACH + 1):
-        line = crowding[row - _REACH + r, column - _REACH :]
-        for c in range(2 * _REACH + 1):
-            line[c] += sign * _STAMP[r, c]
+def _grade(evidence: int) -> int:
+    return int(evidence >= FAINT) + int(evidence >= SOLID)
+
+
+@kernel
+def _crowd(crowding: np.ndarray, row: int, column: int, before: int, after: int) -> None:
+    """Update the counts about a cell whose evidence has changed."""
+    if _grade(before) != _grade(after):
+        old, new = _STAMPS[_grade(before)], _STAMPS[_grade(after)]
+        for r in range(2 * _REACH + 1):
+            line = crowding[row - _REACH + r, column - _REACH :]
+            for c in range(2 * _REACH + 1):
+                line[c] += new[r, c] - old[r, c]
 
 
 @kernel
 def _recount(layers: Layers) -> None:
     for row in range(SIZE):
         for column in range(SIZE):
-            if layers.evidence[row, column] >= OCCUPIED:
-                _crowd(layers.crowding, row, column, 1)
+            if layers.evidence[row, column] >= FAINT:
+                _crowd(layers.crowding, row, column, FREE, layers.evidence[row, column])
 
 
 @kernel
 def _weigh(layers: Layers, row: int, column: int, change: int) -> None:
     before = layers.evidence[row, column]
-    after = min(max(max(before, FREE) + change, FREE), CERTAIN)
+    highest = max(before, SOLID - 1) if change == FAR_HIT else CERTAIN
+    after = min(max(max(before, FREE) + change, FREE), highest)
     layers.evidence[row, column] = after
-    if (before >= OCCUPIED) != (after >= OCCUPIED):
-        _crowd(layers.crowding, row, column, 1 if change > 0 else -1)
+    _crowd(layers.crowding, row, column, before, after)
 
 
 @kernel
@@ -137,7 +157,7 @@ def _mark(layers: Layers, xs: np.ndarray, ys: np.ndarray, pose: Pose, cell: floa
         row, column = int(pose[1] + dy), int(pose[0] + dx)
         if dx * dx + dy * dy < MAPPING_CELLS**2 and layers.touched[row, column] != -scan:
             layers.touched[row, column] = -scan
-            _weigh(layers, row, column, HIT)
+            _weigh(layers, row, column, NEAR_HIT if dx * dx + dy * dy < NEAR_CELLS**2 else FAR_HIT)
 
 
 @kernel
@@ -162,4 +182,4 @@ def _clear(layers: Layers, sweep: Sweep, pose: Pose, lidar: Point, cell: float, 
             if layers.touched[row, column] == -scan:
                 break
             layers.touched[row, column] = scan
-            _weigh(layers, row, column, -MISS)
+            _weigh(layers, row, column, MISS)

@@ -25,7 +25,7 @@ class Replay:
     """A ring of rows for each environment of a vector whose episodes restart on the step after they end."""
 
     def __init__(self, capacity: int, environments: int, observation_size: int, seed: int) -> None:
-        self.rows = np.zeros((environments, max(capacity // environments, 2) + 1, observation_size + 4), np.float32)
+        self.rows = np.zeros((environments, max(capacity // environments, 3) + 1, observation_size + 4), np.float32)
         self.cursor = np.zeros(1, [("steps", "i8"), ("rng", "u8")])
         self.cursor["rng"] = seed
 

@@ -7,18 +7,18 @@ from bodqn_tuner.schema import Settings
 
 class DqnSettings(Settings):
     # The paper's Table 3, which a study searches by default.
-    learning_rate: float = Field(1e-3, gt=0)
-    discount: float = Field(0.98, gt=0, le=1)
+    learning_rate: float = Field(1.5e-3, gt=0)
+    discount: float = Field(0.97, gt=0, le=1)
     """Per 0.2 s."""
     exploration: float = Field(0.5, ge=0, le=1)
     """Epsilon at the start of training."""
-    replay_size: int = Field(200_000, ge=100, le=20_000_000)
-    batch_size: int = Field(256, ge=1, le=8192)
+    replay_size: int = Field(500_000, ge=100, le=20_000_000)
+    batch_size: int = Field(128, ge=1, le=8192)
     target_period: int = Field(200, ge=1)
     """Updates between two copies of the network into the target network."""
-    depth: int = Field(2, ge=1, le=8)
+    depth: int = Field(3, ge=1, le=8)
     """Hidden layers."""
-    width: int = Field(128, ge=1, le=2048)
+    width: int = Field(96, ge=1, le=2048)
 
     final_exploration: float = Field(0.02, ge=0, le=1)
     exploration_share: float = Field(0.3, gt=0, le=1)

@@ -62,7 +62,7 @@ class NavigationVectorEnv(VectorEnv):
         self.observation_space = batch_space(self.single_observation_space, self.num_envs)
         self.action_space = batch_space(self.single_action_space, self.num_envs)
 
-        self._pool, worlds = _pool(settings.places(), robot, split, settings.worlds)
+        self._pool, worlds = _pool(settings.training_places(), robot, split, settings.worlds)
         self.simulator = BuiltinSimulator(worlds, robot, self.num_envs, ANGLES, MAX_RANGE)
         self.episodes = np.zeros(self.num_envs, task.EPISODE)
         self.states = np.zeros((self.num_envs, STATE_SIZE), np.float32)

@@ -12,6 +12,9 @@ from bodqn_tuner.worlds.courses import Split, draw_course
 from bodqn_tuner.worlds.places import Place, map_place, world_place
 from bodqn_tuner.worlds.tasks import TASKS
 
+TRAINING_SHARES = {"simple_maze": 1, "obstacle_course": 3, "dynamic_agents": 2, "cluttered_space": 2}
+"""The harder a task is for the bare policy, the more episodes it gets."""
+
 
 class RobotSettings(Settings):
     """The fields of `bodqn_nav.robot.Robot`, with their limits."""
@@ -62,7 +65,7 @@ class EnvironmentSettings(Settings):
     turn_on_spot: bool = False
     robots: int = Field(128, ge=1, le=4096)
     """How many train at once. The learner makes one update for each step of them all."""
-    worlds: int = Field(1000, ge=1, le=20_000)
+    worlds: int = Field(3000, ge=1, le=20_000)
     """Size of the training pool."""
     randomise: bool = True
     """Vary the scan rate, lag, wheel gain, range noise and dropouts between training episodes."""
@@ -110,6 +113,11 @@ class EnvironmentSettings(Settings):
             draw_course(own, self.profile(), Split.TRAINING, 0, 0)
 
     def places(self) -> tuple[Place, ...]:
-        """Return the places to which courses are dealt in turn."""
         own = self.own_place()
-        return (*map(Place, self.tasks), *([own] * max(len(self.tasks) // 2, 1) if own else ()))
+        return (*map(Place, dict.fromkeys(self.tasks)), *([own] if own else ()))
+
+    def training_places(self) -> tuple[Place, ...]:
+        """Return the places to which the courses of training and validation are dealt in turn."""
+        tasks = [Place(task) for turn in range(3) for task in self.tasks if turn < TRAINING_SHARES[task]]
+        own = self.own_place()
+        return (*tasks, *([own] * max(len(tasks) // 2, 1) if own else ()))
