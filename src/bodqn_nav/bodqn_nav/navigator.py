@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable
 from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 
@@ -20,7 +21,7 @@ from bodqn_nav.watchdog import Watchdog
 
 MAX_GOAL_DISTANCE = 1000.0
 TOLERANCE = 0.1
-"""A Burger has arrived within this many metres. It is half the tasks' radius, which leaves room for drift."""
+"""A Burger has arrived when it is within this many metres, and gets no nearer."""
 
 Pilot = Callable[[np.ndarray, View], np.ndarray]
 """Given the state and the view, returns rows of (v, w), the most wanted first."""
@@ -46,7 +47,7 @@ class Navigator:
         self._shield = Shield(robot) if shield else None
         self._command = Command(0.0, 0.0, Status.IDLE)
         self._resting = Status.IDLE
-        self._goal_is_new = False
+        self._goal_is_new, self._distance = False, 0.0
         self._pose: Pose | None = None
 
     @classmethod
@@ -64,7 +65,7 @@ class Navigator:
             raise InputError(f"the goal ({x}, {y}) is not finite")
         if self._pose and math.dist((x, y), self._pose[:2]) > MAX_GOAL_DISTANCE:
             raise InputError(f"the goal ({x}, {y}) is beyond the limit of {MAX_GOAL_DISTANCE:.0f} m")
-        self.goal, self._goal_is_new = (float(x), float(y)), True
+        self.goal, self._goal_is_new, self._distance = (float(x), float(y)), True, 0.0
         if self.guide:
             self.guide.restart()
 
@@ -116,7 +117,8 @@ class Navigator:
         if self.goal is None:
             raise Halt(self._resting)
         tolerance, distance = TOLERANCE * self.robot.scale, math.dist(self.goal, view.pose[:2])
-        if distance <= tolerance:
+        nearing, self._distance = tolerance / 3 < distance < self._distance, distance
+        if distance <= tolerance and not nearing:
             raise Halt(Status.REACHED)
         if distance > MAX_GOAL_DISTANCE:
             raise Halt(Status.GOAL_TOO_FAR)
@@ -135,12 +137,11 @@ class Navigator:
         return command if recovery is None else command._replace(status=Status.RECOVERING)
 
 
-class _RoundRoom:
-    ranges = (2.0,) * 36
-    angle_min, angle_increment, range_min, range_max = 0.0, math.tau / 36, 0.1, 3.5
-
-
 def _rehearse(navigator: Navigator) -> None:
+    """Run every kernel: stand still for long enough to be stuck, in a round room through which something moves."""
     navigator.set_goal(1.0, 0.0)
-    for step in range(25):  # long enough, since it does not move, for the guide to try to free it
-        navigator.step(_RoundRoom, (0.0, 0.0, 0.0), 0.2 * step)
+    for step in range(30):
+        ranges = np.full(360, 2.0)
+        ranges[60:80] = 1.3 - 0.04 * step if step < 8 else 2.0
+        scan = SimpleNamespace(ranges=ranges, angle_min=0, angle_increment=math.tau / 360, range_min=0, range_max=3)
+        navigator.step(scan, (0.0, 0.0, 0.05 * step), 0.2 * step)

@@ -1,14 +1,13 @@
 """What is around the robot: the last scan's returns, and earlier ones that the lidar can no longer see."""
 
 import math
-from collections import deque
 from typing import NamedTuple
 
 import numpy as np
 
 from bodqn_nav.geometry import Point, Pose, relative, to_local, wrap
-from bodqn_nav.intruders import INTRUDER_RANGE, find_intruders
 from bodqn_nav.jit import kernel
+from bodqn_nav.movers import Motion, MotionDetector
 from bodqn_nav.robot import Robot
 from bodqn_nav.scan import Scan, Sweep, ray_towards, read_scan
 from bodqn_nav.state import MAX_RANGE, SECTOR_EDGES, SECTORS, STATE_SIZE, fill_state
@@ -19,9 +18,6 @@ MEMORY_RANGE = 1.0
 BLIND_MARGIN = 0.03
 UNSEEN_CLEARANCE = 0.3
 """A sector outside the lidar's view reads as an obstacle this far from a Burger's footprint."""
-
-LOOK_BACK = 0.55
-"""A return counts as moving if a scan this many seconds older saw through its place."""
 
 _SECTOR_CENTRES = ((SECTOR_EDGES[:-1] + SECTOR_EDGES[1:]) / 2).tolist()
 
@@ -34,20 +30,18 @@ class View(NamedTuple):
     fresh: int
     sweep: Sweep
     pose: Pose
-    moving: np.ndarray
-    """Rows of x and of y: the near returns on the leading side of whatever moves."""
+    motion: Motion
 
 
 class Perception:
     def __init__(self, robot: Robot) -> None:
         self._robot = robot
         self._last: View | None = None
-        self._clock = 0.0
-        self._recent: deque[tuple[float, View]] = deque(maxlen=64)
+        self._motion, self._clock = MotionDetector(robot), 0.0
 
     def forget(self) -> None:
         self._last = None
-        self._recent.clear()
+        self._motion.forget()
 
     def update(self, scan: Scan, pose: Pose, period: float) -> View:
         """Return the view, `period` seconds after the last scan, or raise Halt if this one cannot be trusted."""
@@ -62,20 +56,9 @@ class Perception:
             raise Halt(Status.EMPTY_SCAN)
         if last := self._last:
             count = _remember(last.xs, last.ys, relative(pose, last.pose), sweep, lidar, xs, ys, fresh)
-        moving = self._find_moving(xs[:fresh], ys[:fresh], sweep, pose)
-        self._last = View(xs[:count], ys[:count], fresh, sweep, pose, moving)
-        self._recent.append((self._clock, self._last))
+        motion = self._motion.update(xs[:fresh], ys[:fresh], sweep, pose, self._clock)
+        self._last = View(xs[:count], ys[:count], fresh, sweep, pose, motion)
         return self._last
-
-    def _find_moving(self, xs: np.ndarray, ys: np.ndarray, sweep: Sweep, pose: Pose) -> np.ndarray:
-        while len(self._recent) > 1 and self._clock - self._recent[1][0] >= LOOK_BACK:
-            self._recent.popleft()
-        moving, count = np.empty((len(xs), 2), np.float32), 0
-        if self._recent:
-            robot, older = self._robot, self._recent[0][1]
-            lidar, reach = (robot.lidar_x, robot.lidar_y), robot.radius + INTRUDER_RANGE
-            count = find_intruders(xs, ys, abs(sweep.step), reach, older.sweep, relative(older.pose, pose), lidar, moving)
-        return moving[:count].T.copy()
 
     def _may_be_empty(self, sweep: Sweep) -> bool:
         """Tell a wide hall, whose last few returns faded out far away, from a lidar that has failed."""

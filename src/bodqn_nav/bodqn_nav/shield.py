@@ -45,8 +45,8 @@ class Shield:
         early = last.angular * LATENCY / 2
         headings, radius = (early, early + w * period), self._robot.radius
         room = min(free_distance(view.xs, view.ys, heading, radius + MARGIN) for heading in headings)
-        for heading in headings if view.moving.size else ():
-            room = min(room, free_distance(view.moving[0], view.moving[1], heading, radius + MOVING_MARGIN))
+        for heading in headings if view.motion.xs.size else ():
+            room = min(room, free_distance(view.motion.xs, view.motion.ys, heading, radius + MOVING_MARGIN))
         room -= max(last.linear - CREEP, 0.0) * LATENCY / 2
         return braking * (math.sqrt(reaction**2 + 2 * max(room, 0.0) / braking) - reaction)
 

@@ -19,6 +19,7 @@ RECOVERY_LOOKAHEAD = 5.0
 STRAYED = 8.0
 PROGRESS = 4.0
 RECOVERED = 3.0
+NEAR_POINTS = 10
 
 # In seconds.
 REPLAN_PERIOD = 1.0
@@ -80,6 +81,8 @@ class Guide:
         waypoint = self.map.to_metres(*path[index].tolist())
         if index == len(path) - 1 and math.dist(waypoint, goal) < 2 * self._tolerance:
             waypoint = goal
+        if aside := self._steering.dodge(view, waypoint):
+            waypoint, self._progressed_at = aside, self._progressed_at + period
         if self._recovering:
             return waypoint, self._steering.escape(view, waypoint)
         return self._steering.lead(view.pose, waypoint), None
@@ -99,8 +102,8 @@ class Guide:
             elif result is Result.NO_PATH:
                 self._path = None
                 self._without_path(distance)
-            elif not usable:
-                self._path = None
+            elif self._path is not None and self._cost(self._path[: self._index + NEAR_POINTS]) == math.inf:
+                self._path = None  # Until then, the robot drives on while a long search runs.
         if self._path is None:
             self._progressed_at = self._clock
             raise Halt(Status.PLANNING)
@@ -113,13 +116,16 @@ class Guide:
         index, off = paths.nearest(self._path, self._index, here)
         self._advance += math.dist(self._path[index], self._path[self._index])
         self._index = index
-        return off < STRAYED and paths.cost(self._path, index, self.map.layers.crowding) < math.inf
+        return off < STRAYED and self._cost(self._path) < math.inf
+
+    def _cost(self, path: np.ndarray) -> float:
+        return paths.cost(path, self._index, self.map.layers.crowding)
 
     def _adopt(self, path: np.ndarray, old_is_usable: bool) -> None:
         """Change paths only for a clear gain, so that the robot does not waver between two equal ones."""
-        crowding, self._no_path_since = self.map.layers.crowding, None
-        old = paths.cost(self._path, self._index, crowding) if old_is_usable and self._path is not None else math.inf
-        if paths.cost(path, 0, crowding) <= old - PROGRESS:
+        self._no_path_since = None
+        old = self._cost(self._path) if old_is_usable and self._path is not None else math.inf
+        if paths.cost(path, 0, self.map.layers.crowding) <= old - PROGRESS:
             self._path, self._index = path, 0
 
     def _without_path(self, distance: float) -> None:

@@ -11,13 +11,16 @@ from bodqn_nav.perception import View
 from bodqn_nav.robot import Robot
 from bodqn_nav.scan import Sweep
 
-SIZE = 1024
-"""Cells along each side. A cell is a third of the robot's radius, so a Burger's map is 42 m wide."""
+SIZE = 1000
+"""Cells along each side. A cell is a third of the robot's radius, so a Burger's map is 41 m wide.
+At 1024, the cells of a column would crowd each other out of the CPU's cache."""
 BORDER = 16
 MAPPING_CELLS = 150
 """How far returns are mapped: 6 m for a Burger."""
 CLEARING_RANGE = 3.0
 """Metres along which a ray with no return counts as having seen free space."""
+CLEARING_ANGLE = math.radians(2)
+"""Between the rays that clear cells. They take turns from scan to scan."""
 NEAR_CELLS = 36
 """Range noise grows with distance, so returns from farther than this would close doors that are open."""
 
@@ -165,8 +168,8 @@ def _clear(layers: Layers, sweep: Sweep, pose: Pose, lidar: Point, cell: float, 
     """Count a miss, once per scan, in each cell that a ray crosses before it comes to a hit."""
     cos, sin = math.cos(pose[2]) / cell, math.sin(pose[2]) / cell
     x, y = pose[0] + cos * lidar[0] - sin * lidar[1], pose[1] + sin * lidar[0] + cos * lidar[1]
-    rays = len(sweep.ranges)
-    for ray in range(0, rays, max(int(0.012 / abs(sweep.step)), 1)):
+    rays, stride = len(sweep.ranges), max(round(CLEARING_ANGLE / abs(sweep.step)), 1)
+    for ray in range(scan % stride, rays, stride):
         distance = sweep.ranges[ray]
         if distance == np.inf:
             # One silent ray among returns is a dropout. Only a run of them is open space.

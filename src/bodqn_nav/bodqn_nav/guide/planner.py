@@ -11,7 +11,7 @@ from bodqn_nav.geometry import Point
 from bodqn_nav.guide.occupancy import BORDER, RINGS, SIZE, Layers, ring_of
 from bodqn_nav.jit import Record, kernel
 
-SLICE = 20_000
+SLICE = 12_000
 """Cells that one call may expand."""
 RING_COSTS = np.array([60.0, 12.0, 4.0, 1.8, 1.3, 1.1, 1.03, 1.0])
 """The cost of a cell's width, by the ring of its nearest obstacle. The first ring is entered only near the
