@@ -33,7 +33,7 @@ def drive(pose: Pose, distance: float, turn: float) -> Pose:
 
 
 @kernel
-def to_bits(length: float) -> np.int32:
+def to_bits(length: float | np.floating) -> np.int32:
     """Return an integer that sorts as a non-negative float32 does.
 
     A loop that takes the minimum of these vectorises, which one over floats does not: ten times the speed.

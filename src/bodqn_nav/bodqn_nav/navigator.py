@@ -133,7 +133,7 @@ class Navigator:
         if self._shield:
             command = self._shield.filter(choices, view, self._command, period)
         else:
-            command = Command(*choices[0].tolist(), Status.DRIVING)
+            command = Command(choices.item(0, 0), choices.item(0, 1), Status.DRIVING)
         return command if recovery is None else command._replace(status=Status.RECOVERING)
 
 

@@ -28,12 +28,7 @@ class Robot:
     @property
     def actions(self) -> tuple[tuple[float, float], ...]:
         """The (v, w) of forward, turn left, turn right and stop."""
-        return (
-            (self.speed, 0.0),
-            (self.turn_speed, self.turn_rate),
-            (self.turn_speed, -self.turn_rate),
-            (0.0, 0.0),
-        )
+        return ((self.speed, 0.0), (self.turn_speed, self.turn_rate), (self.turn_speed, -self.turn_rate), (0.0, 0.0))
 
     @property
     def scale(self) -> float:

@@ -12,7 +12,7 @@ from bodqn_tuner.sim.settings import EnvironmentSettings
 from bodqn_tuner.study.settings import StudySettings
 from bodqn_tuner.study.trial import Budget, Trial
 
-TABLE_3 = {
+TABLE_3: dict[str, dict[str, Any]] = {
     "learning_rate": {"low": 1e-5, "high": 1e-2, "log": True},
     "discount": {"low": 0.9, "high": 0.99},
     "exploration": {"low": 0.1, "high": 1.0},
@@ -108,11 +108,11 @@ Config = TypeVar("Config", bound=RunConfig)
 def load(model: type[Config], path: Path | None, options: dict[str, Any], preset: str | None = None) -> Config:
     """Return the preset, overlaid by the file and then by the options. A file's paths are relative to it."""
     values = read_yaml(path) if path else {}
-    environment = values.get("environment")
-    for key in ("map", "world", "robot") if path and isinstance(environment, dict) else ():
-        name = environment.get(key)
-        if isinstance(name, str) and (key != "robot" or name.lower().endswith((".yaml", ".yml"))):
-            environment[key] = str((path.parent / Path(name).expanduser()).resolve())
+    if path and isinstance(environment := values.get("environment"), dict):
+        for key in ("map", "world", "robot"):
+            name = environment.get(key)
+            if isinstance(name, str) and (key != "robot" or name.lower().endswith((".yaml", ".yml"))):
+                environment[key] = str((path.parent / Path(name).expanduser()).resolve())
     values = merged(PRESETS[preset] if preset else {}, values)
     if path:
         validate(model, values, path)

@@ -63,9 +63,7 @@ def tune(
             )
             write_atomically(folder / SCORES, json.dumps(scores, indent=2).encode())
         study.tell("writing the report")
-        from bodqn_tuner.report.page import (
-            write_report,
-        )  # slow to import, so not before the workers have started
+        from bodqn_tuner.report.page import write_report  # slow to import, so not before the workers start
 
         write_report(folder)
         return json.loads((folder / SCORES).read_bytes())

@@ -48,10 +48,7 @@ class Planner:
     def __init__(self) -> None:
         queue = SIZE * SIZE
         self._memory = _Memory(
-            np.zeros(SIZE * SIZE, _NODE),
-            np.zeros(queue, np.float32),
-            np.zeros(queue, np.int32),
-            np.zeros(1, _SEARCH),
+            np.zeros(SIZE * SIZE, _NODE), np.zeros(queue, np.float32), np.zeros(queue, np.int32), np.zeros(1, _SEARCH)
         )
 
     def begin(self, start: Point, goal: Point, reach: float) -> None:

@@ -39,13 +39,14 @@ class Dqn:
         self._target.load(self.network.parameters)
         self._moments = torch.zeros(2, len(self.network.parameters))
         self._rng = np.random.default_rng(seed)
-        self._replay = Replay(settings.replay_size, env.num_envs, inputs, self._rng.integers(2**63))
+        self._replay = Replay(settings.replay_size, env.num_envs, inputs, int(self._rng.integers(2**63)))
 
         # One forward pass serves the batch, the environments and, for double Q-learning, the next states.
         size = settings.batch_size
         rows = np.zeros((2 * size + env.num_envs, inputs), np.float32)
         self._observations = rows[size:-size]
-        self._batch = Batch(rows[:size], np.zeros(size, int), *np.zeros((2, size), np.float32), rows[-size:])
+        returns, discounts = np.zeros((2, size), np.float32)
+        self._batch = Batch(rows[:size], np.zeros(size, int), returns, discounts, rows[-size:])
         self._online_pass = Pass(self.network, torch.from_numpy(rows if settings.double else rows[:-size]), size)
         self._target_pass = Pass(self._target, torch.from_numpy(self._batch.next_observations))
         self._slope = torch.zeros(size, sizes[-1])

@@ -9,15 +9,7 @@ import torch
 from onnx import ModelProto, TensorProto, helper, numpy_helper
 
 from bodqn_nav.policy import Policy
-from bodqn_nav.policy.file import (
-    CHECKSUM_KEY,
-    FORMAT_VERSION,
-    INPUT,
-    METADATA_KEY,
-    OUTPUT,
-    PolicyFile,
-    checksum,
-)
+from bodqn_nav.policy.file import CHECKSUM_KEY, FORMAT_VERSION, INPUT, METADATA_KEY, OUTPUT, PolicyFile, checksum
 from bodqn_nav.robot import Robot
 from bodqn_nav.state import SECTORS
 from bodqn_tuner.agents.network import Network
@@ -37,11 +29,7 @@ def export(network: Network, robot: Robot, training: dict[str, Any]) -> bytes:
     metadata = json.dumps(
         {
             "format_version": FORMAT_VERSION,
-            "scaling": {
-                "max_range": scaling.max_range,
-                "max_distance": scaling.max_distance,
-                "unit": scaling.unit,
-            },
+            "scaling": {"max_range": scaling.max_range, "max_distance": scaling.max_distance, "unit": scaling.unit},
             "actions": robot.actions,
             "robot": asdict(robot),
             "training": training,
@@ -54,7 +42,8 @@ def export(network: Network, robot: Robot, training: dict[str, Any]) -> bytes:
 
 
 def _model(network: Network) -> ModelProto:
-    nodes, tensors, value = [], [], INPUT
+    nodes, value = [], INPUT
+    tensors: list[TensorProto] = []
     for index, (weight, bias) in enumerate(network.layers):
         if index:
             nodes.append(helper.make_node("Relu", [value], [value := f"hidden_{index}"]))

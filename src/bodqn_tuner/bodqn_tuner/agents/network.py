@@ -106,10 +106,7 @@ class _Layer:
     def prepare_backward(self, rows: int, weight_gradient: Tensor, bias_gradient: Tensor) -> None:
         self._weight_gradient, self._bias_gradient = weight_gradient, bias_gradient
         self._inputs_t, self._weight_t = self._inputs[:rows].t(), self._weight.t()
-        self._slope, self._product = (
-            torch.empty_like(self.outputs[:rows]),
-            weight_gradient.to(self._weight.dtype),
-        )
+        self._slope, self._product = (torch.empty_like(self.outputs[:rows]), weight_gradient.to(self._weight.dtype))
         self._input_slope = torch.empty_like(self._inputs[:rows])
         self._slope_bits, self._input_bits = self._input_slope.view(self._bits.dtype), self._bits[:rows]
 

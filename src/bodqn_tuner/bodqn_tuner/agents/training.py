@@ -104,10 +104,7 @@ class Training:
         return Result(named, self._seconds, learner.steps, curves, failure, policy, saved)
 
     def _provenance(self, named_scores: dict[str, float]) -> dict[str, Any]:
-        trial, environment = (
-            self._trial,
-            self._environment.model_dump(mode="json", exclude={"robot", "map", "world"}),
-        )
+        trial, environment = (self._trial, self._environment.model_dump(mode="json", exclude={"robot", "map", "world"}))
         own = self._environment.own_place()  # by name only: a policy is shared, and a path is private
         environment["place"] = own and own.name
         return {
@@ -122,11 +119,7 @@ class Training:
         return self._learner.arrays() | self._env.arrays() | {"best": self._best.parameters.numpy()}
 
     def _checkpoint(self) -> bytes:
-        header = {
-            "learner": self._learner.counters(),
-            "seconds": self._seconds,
-            "validations": self._validations,
-        }
+        header = {"learner": self._learner.counters(), "seconds": self._seconds, "validations": self._validations}
         return checkpoint.save(header, self._arrays())
 
     def _restore(self, content: bytes) -> None:

@@ -50,11 +50,7 @@ def parser() -> argparse.ArgumentParser:
     evaluate.add_argument("--no-guide", dest="guide", action="store_false", help="aim straight at the goal")
     evaluate.add_argument("--no-shield", dest="shield", action="store_false", help="do not check the commands")
     evaluate.add_argument(
-        "--noise",
-        type=_number(0, 10, whole=False),
-        default=0.0,
-        metavar="SIGMA",
-        help="metres, on the sector ranges",
+        "--noise", type=_number(0, 10, whole=False), default=0.0, metavar="SIGMA", help="metres, on the sector ranges"
     )
     lidars = ["gazebo", "lds-01", "lds-02", "lds-03", "rplidar"]
     evaluate.add_argument("--lidar", type=str.lower, choices=lidars, default="gazebo", help="its model (gazebo)")

@@ -70,12 +70,7 @@ def train(arguments: Namespace) -> None:
     with progress() as show:
         policy, workers = PolicyFile.read(arguments.out / POLICY), arguments.workers or usable_cores()
         scores = compare_on_test_worlds(
-            policy,
-            None,
-            config.environment,
-            config.test_episodes,
-            workers,
-            lambda share: show("testing", share, None),
+            policy, None, config.environment, config.test_episodes, workers, lambda share: show("testing", share, None)
         )
     print_table(*comparison_table(scores))
     print_files({arguments.out / POLICY: "the policy"})
@@ -95,12 +90,7 @@ def evaluate(arguments: Namespace) -> None:
     places = validate(EnvironmentSettings, choice, "").places()
     file = Policy.load(arguments.policy).file
     conditions = Conditions(
-        arguments.guide,
-        arguments.shield,
-        arguments.noise,
-        arguments.lidar,
-        arguments.pilot,
-        arguments.seed or 0,
+        arguments.guide, arguments.shield, arguments.noise, arguments.lidar, arguments.pilot, arguments.seed or 0
     )
     with (
         progress() as show,

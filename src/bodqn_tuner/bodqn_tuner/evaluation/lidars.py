@@ -67,16 +67,7 @@ LIDARS = {
     "gazebo": Lidar(5, (360, 360), (0.12, 3.5), (0.12, 3.5), INF, -INF),
     "lds-01": Lidar(5, (360, 360), (0.12, 3.5), (0.12, 3.5), 0.0, 0.0, noise_share=0.025, gaps=0.05),
     "lds-02": Lidar(
-        11,
-        (152, 245),
-        (0.16, 8.0),
-        (0.0, 100.0),
-        NAN,
-        NAN,
-        noise_share=0.015,
-        gaps=0.17,
-        ghosts=0.002,
-        trims=True,
+        11, (152, 245), (0.16, 8.0), (0.0, 100.0), NAN, NAN, noise_share=0.015, gaps=0.17, ghosts=0.002, trims=True
     ),
     "lds-03": Lidar(10, (390, 410), (0.15, 12.0), (0.1, 100.0), NAN, NAN, noise_share=0.005, gaps=0.05),
     "rplidar": Lidar(10, (720, 720), (0.15, 12.0), (0.05, 12.0), INF, INF, -math.pi, noise_share=0.01, gaps=0.05),

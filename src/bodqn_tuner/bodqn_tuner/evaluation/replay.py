@@ -37,8 +37,8 @@ def replay(navigator: Navigator, recording: Recording) -> list[Step]:
     travelled = np.nan_to_num(np.hypot(*np.diff(odometry[:, 1:3], axis=0, prepend=odometry[:1, 1:3]).T)).cumsum()
     times, steps = odometry[:, 0].copy(), []
     for seconds, scan in recording.scans():
-        latest = max(np.searchsorted(times, seconds, "right") - 1, 0)
-        later = min(np.searchsorted(travelled, travelled[latest] + LEAD), len(odometry) - 1)
+        latest = max(int(np.searchsorted(times, seconds, "right")) - 1, 0)
+        later = min(int(np.searchsorted(travelled, travelled[latest] + LEAD)), len(odometry) - 1)
         pose = tuple(odometry[latest, 1:].tolist())
         navigator.set_goal(*_goal(pose, tuple(odometry[later, 1:3].tolist())))
         command = navigator.step(scan, pose, seconds)

@@ -1,6 +1,7 @@
 """Charts of a study's trials."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -22,7 +23,7 @@ def _figure(columns: int) -> tuple[Figure, list[Axes]]:
     return figure, axes
 
 
-def _plot(ax: Axes, record: Record, curve: str, **style: object) -> None:
+def _plot(ax: Axes, record: Record, curve: str, **style: Any) -> None:
     points = np.reshape(record.curves.get(curve, []), (-1, 2))
     ax.plot(points[:, 0] / 1e6, points[:, 1], **style)
 
@@ -31,14 +32,7 @@ def learning_curves(search: Sequence[Record], finalists: Sequence[int], final: S
     figure, (trials, rewards, successes) = _figure(3)
     for number, record in enumerate(search):
         chosen = number in finalists
-        _plot(
-            trials,
-            record,
-            "training_reward",
-            color=BLUE if chosen else GREY,
-            linewidth=0.8,
-            zorder=2 + chosen,
-        )
+        _plot(trials, record, "training_reward", color=BLUE if chosen else GREY, linewidth=0.8, zorder=2 + chosen)
     trials.set(title="Trials; finalists in blue", ylabel="reward per episode")
     for record in final:
         label, colour = FINAL_RUNS[record.origin]
@@ -63,6 +57,6 @@ def best_over_trials(search: Sequence[Record], objective: str) -> Figure:
     if len(failed := numbers[np.isnan(values)]):
         ax.plot(failed, 0 * failed + 0.03, "x", color=RED, label="failed", transform=ax.get_xaxis_transform())
     ax.set(xlabel="trial", ylabel=objective.replace("_", " "))
-    ax.xaxis.get_major_locator().set_params(integer=True)
+    ax.locator_params(axis="x", integer=True)
     ax.legend(frameon=False)
     return figure

@@ -59,7 +59,8 @@ def trajectories(panels: Sequence[Panel], columns: int) -> Figure:
 def write_picture(path: Path, panels: Sequence[Panel], radius: float) -> None:
     figure = trajectories(panels, columns=6 if len(panels) > 12 else 4)
     for ax, panel in zip(figure.axes, panels, strict=False):
-        ax.add_patch(Circle(panel.episode.poses[-1, :2], radius, fill=False, color=OUTCOMES[panel.episode.outcome][1]))
+        x, y, _ = panel.episode.poses[-1]
+        ax.add_patch(Circle((x, y), radius, fill=False, color=OUTCOMES[panel.episode.outcome][1]))
     write_atomically(path, encode(figure, path.suffix[1:].lower()))
 
 

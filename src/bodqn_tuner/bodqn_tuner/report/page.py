@@ -57,9 +57,7 @@ def write_report(folder: Path) -> Path:
 def _trajectories(policy: PolicyFile, tasks: list[Place]) -> Figure:
     panels = [
         drawing.Panel(
-            task.name,
-            course_of(policy, task, conditions, 0),
-            drive(policy, [task], 1, conditions)[task.name][0],
+            task.name, course_of(policy, task, conditions, 0), drive(policy, [task], 1, conditions)[task.name][0]
         )
         for conditions in (BARE, Conditions())
         for task in tasks

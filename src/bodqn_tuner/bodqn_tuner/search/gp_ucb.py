@@ -59,10 +59,7 @@ class GpUcb:
         quantiles = norm.ppf((rankdata(history.values) - 0.5) / len(history.values))
         with warnings.catch_warnings():
             warnings.simplefilter("ignore")  # about equal scores, or an early end of the fit; both are usable
-            inputs, outputs = (
-                torch.from_numpy(self._space.encode(history.points)),
-                torch.from_numpy(quantiles),
-            )
+            inputs, outputs = (torch.from_numpy(self._space.encode(history.points)), torch.from_numpy(quantiles))
             model = SingleTaskGP(inputs, outputs[:, None], outcome_transform=None)
             likelihood = ExactMarginalLogLikelihood(model.likelihood, model)
             fit_gpytorch_mll_scipy(likelihood, options={"maxiter": 50, "ftol": 1e-5})

@@ -55,14 +55,7 @@ class BuiltinSimulator:
 
     def step(self) -> None:
         _step_all(
-            self.bodies,
-            self.wheels,
-            self.movers,
-            self.ranges,
-            self._scene,
-            self._crowd,
-            self._chassis,
-            self._rays,
+            self.bodies, self.wheels, self.movers, self.ranges, self._scene, self._crowd, self._chassis, self._rays
         )
 
 
@@ -91,12 +84,7 @@ def _step_all(
 
 @kernel
 def _place(
-    body: Record,
-    wheels: Record,
-    movers: np.ndarray,
-    first_movers: np.ndarray,
-    scene: Scene,
-    chassis: _Chassis,
+    body: Record, wheels: Record, movers: np.ndarray, first_movers: np.ndarray, scene: Scene, chassis: _Chassis
 ) -> None:
     for i in range(len(movers)):
         movers[i] = first_movers[i]

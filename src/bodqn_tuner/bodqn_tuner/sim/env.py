@@ -89,7 +89,7 @@ class NavigationVectorEnv(VectorEnv):
         super().reset(seed=seed)
         options, bodies = options or {}, self.simulator.bodies
         bodies["order"] = REST
-        for i in np.flatnonzero(options.get("reset_mask", np.ones(self.num_envs, bool))):
+        for i in np.flatnonzero(options.get("reset_mask", np.ones(self.num_envs, bool))).tolist():
             bodies["rng"][i] = self.np_random.integers(2**63)
             if options.get("in_order"):
                 task.begin(bodies[i], self.episodes[i], self._pool, i % len(self._pool.courses), 0, self._rules.speed)
@@ -167,11 +167,7 @@ class NavigationEnv(gymnasium.Env):
 
 
 def make_vector(
-    num_envs: int = 1,
-    task: str | None = None,
-    split: str = "training",
-    render_mode: None = None,
-    **settings: Any,
+    num_envs: int = 1, task: str | None = None, split: str = "training", render_mode: None = None, **settings: Any
 ) -> NavigationVectorEnv:
     """Gymnasium's entry point. `settings` are those of `EnvironmentSettings`."""
     splits = {member.name.lower(): member for member in Split}

@@ -33,7 +33,8 @@ class Crowd(NamedTuple):
 
 def pack_movers(worlds: Sequence[World]) -> Crowd:
     counts = np.array([len(world.movers) for world in worlds])
-    movers, corners = np.zeros((len(worlds), counts.max()), MOVER), []
+    movers = np.zeros((len(worlds), counts.max()), MOVER)
+    corners: list[tuple[float, float]] = []
     for row, world in zip(movers, worlds, strict=True):
         for i, m in enumerate(world.movers):
             velocity = m.speed * math.cos(m.heading), m.speed * math.sin(m.heading)

@@ -112,12 +112,7 @@ def cast(scene: Scene, world: int, lidar: Pose, rays: Rays, nearness: np.ndarray
         for i in range(np.uint64(chunk.first_face), np.uint64(chunk.end_face)):
             ax, ay = scene.faces[0, i] - x, scene.faces[1, i] - y
             bx, by = scene.faces[2, i] - x, scene.faces[3, i] - y
-            ax, ay, bx, by = (
-                cos * ax + sin * ay,
-                cos * ay - sin * ax,
-                cos * bx + sin * by,
-                cos * by - sin * bx,
-            )
+            ax, ay, bx, by = (cos * ax + sin * ay, cos * ay - sin * ax, cos * bx + sin * by, cos * by - sin * bx)
             if (ax * by - ay * bx > 1e-5) & (max(ax, bx) > -rays.behind):
                 _cast_face(ax, ay, bx, by, rays, nearness)
         for i in range(np.uint64(chunk.first_disc), np.uint64(chunk.end_disc)):

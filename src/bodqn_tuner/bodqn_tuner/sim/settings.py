@@ -1,6 +1,6 @@
 """Settings of the navigation task."""
 
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any
 
@@ -102,7 +102,8 @@ class EnvironmentSettings(Settings):
         return self
 
     def profile(self) -> Robot:
-        return Robot(**self.robot.model_dump() | ({"turn_speed": 0.0} if self.turn_on_spot else {}))
+        robot = Robot(**self.robot.model_dump())
+        return replace(robot, turn_speed=0.0) if self.turn_on_spot else robot
 
     def own_place(self) -> Place | None:
         return map_place(self.map) if self.map else world_place(self.world) if self.world else None

@@ -22,7 +22,7 @@ RUNNING, SUCCESS, COLLISION, TIMEOUT = range(4)
 
 EPISODE = np.dtype(
     [(name, "i8") for name in ("course", "outcome", "action", "last_action")]
-    + [(name, "f8") for name in ("shortest", "remaining", "closest", "time_limit", "sector_noise")],
+    + [(name, "f8") for name in ("shortest", "remaining", "closest", "time_limit", "sector_noise")]
 )
 _COURSE = np.dtype(
     [(name, "i8") for name in ("world", "first_value", "rows", "columns")]

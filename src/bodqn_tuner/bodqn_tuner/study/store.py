@@ -10,7 +10,7 @@ from typing import Any, Literal, get_args
 
 import optuna
 import sqlalchemy
-from optuna.distributions import FloatDistribution, IntDistribution
+from optuna.distributions import BaseDistribution, FloatDistribution, IntDistribution
 from optuna.trial import TrialState
 
 from bodqn_nav.errors import InputError
@@ -78,7 +78,7 @@ class Store:
         self.notes[name] = value
 
     def add(self, stage: Stage, record: Record, space: Space) -> None:
-        distributions = {
+        distributions: dict[str, BaseDistribution] = {
             name: IntDistribution(int(r.low), int(r.high), r.log)
             if r.integer
             else FloatDistribution(r.low, r.high, r.log)

@@ -146,15 +146,7 @@ class Study:
         value = None if result.failure else result.scores.get(self._settings.objective)
         cost = (result.steps, result.seconds)
         record = Record(
-            point,
-            origin,
-            trial.seed,
-            value,
-            result.scores,
-            *cost,
-            result.curves,
-            result.failure,
-            self.clock(),
+            point, origin, trial.seed, value, result.scores, *cost, result.curves, result.failure, self.clock()
         )
         self._store.add(stage, record, self._space)
 

@@ -47,11 +47,7 @@ def clearance_grid(world: World, cell: float, reach: float) -> Grid:
     _stamp(grid, np.insert(world.cylinders, (2, 2, 2), 0.0, axis=1), reach)
     if world.floor is not None:
         ax, ay, bx, by = world.floor_edges().T
-        _stamp(
-            grid,
-            np.column_stack([(ax + bx) / 2, (ay + by) / 2, 0 * ax, abs(bx - ax), abs(by - ay), 0 * ax]),
-            reach,
-        )
+        _stamp(grid, np.column_stack([(ax + bx) / 2, (ay + by) / 2, 0 * ax, abs(bx - ax), abs(by - ay), 0 * ax]), reach)
         rows, columns = (
             ((low + np.arange(count) * cell) / world.resolution).astype(int).clip(0, cells - 1)
             for low, count, cells in zip((bottom, left), shape, world.floor.shape, strict=True)
@@ -88,7 +84,7 @@ def distance_grid(clearance: Grid, passable: float, goal: Point, limit: float) -
     bottom, left = max(row - span, 0), max(column - span, 0)
     unsettled = clearance.values[bottom : row + span + 1, left : column + span + 1] >= passable
     unsettled[(0, -1), :] = unsettled[:, (0, -1)] = False
-    values = np.full(unsettled.shape, UNREACHED, np.float32)
+    values: np.ndarray = np.full(unsettled.shape, UNREACHED, np.float32)
     keys, cells = np.empty(4 * values.size, np.float32), np.empty(4 * values.size, np.int32)
     source = (row - bottom) * values.shape[1] + column - left
     _march(unsettled.ravel(), values.ravel(), values.shape[1], source, clearance.cell, limit, keys, cells)
@@ -117,10 +113,7 @@ def _march(
         unsettled[here] = False
         for there in (here - 1, here + 1, here - width, here + width):
             if unsettled[there]:
-                a, b = (
-                    min(values[there - 1], values[there + 1]),
-                    min(values[there - width], values[there + width]),
-                )
+                a, b = (min(values[there - 1], values[there + 1]), min(values[there - width], values[there + width]))
                 if abs(a - b) >= cell:
                     value = min(a, b) + cell
                 else:

@@ -60,12 +60,7 @@ class World:
         free = np.pad(self.floor, 1)
         bottoms, tops = _runs(free[1:] & ~free[:-1]), _runs(free[:-1] & ~free[1:])
         lefts, rights = _runs(free.T[1:] & ~free.T[:-1]), _runs(free.T[:-1] & ~free.T[1:])
-        edges = [
-            bottoms[:, (1, 0, 2, 0)],
-            tops[:, (2, 0, 1, 0)],
-            lefts[:, (0, 2, 0, 1)],
-            rights[:, (0, 1, 0, 2)],
-        ]
+        edges = [bottoms[:, (1, 0, 2, 0)], tops[:, (2, 0, 1, 0)], lefts[:, (0, 2, 0, 1)], rights[:, (0, 1, 0, 2)]]
         return np.concatenate(edges) * self.resolution
 
 
