@@ -56,7 +56,7 @@ class RunConfig(Settings):
 
 class TrainConfig(RunConfig):
     seed: int = Field(0, ge=0, lt=2**32)
-    budget: Budget = Budget(steps=12_000_000)
+    budget: Budget = Budget(steps=6_000_000)
     test_episodes: int = Field(250, ge=1, le=100_000)
     """For each task."""
 

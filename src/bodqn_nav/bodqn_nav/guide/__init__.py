@@ -23,7 +23,6 @@ NEAR_POINTS = 10
 
 # In seconds.
 REPLAN_PERIOD = 1.0
-STUCK_TIME = 3.0
 RECOVERY_TIME = 8.0
 RETRY_TIME = 3.0
 PATIENCE = 300.0
@@ -38,6 +37,8 @@ class Guide:
         self._tolerance, self._steering = tolerance, Steering(robot)
         self.map = OccupancyMap(robot)
         self._planner = Planner()
+        # Time enough to turn about and make progress.
+        self._stuck_time = 1.1 * (math.pi / robot.turn_rate + PROGRESS * self.map.cell / robot.speed)
         self.restart()
 
     def restart(self) -> None:
@@ -142,11 +143,11 @@ class Guide:
         if self._advance >= (RECOVERED if self._recovering else PROGRESS):
             self._advance, self._progressed_at, self._recovering = 0.0, self._clock, False
         waited = self._clock - self._progressed_at
-        if waited > STUCK_TIME and distance < 1.5 * self._tolerance:
+        if waited > self._stuck_time and distance < 1.5 * self._tolerance:
             raise Halt(Status.REACHED)  # The goal is beside an obstacle, and this is as near as it gets.
-        if waited > STUCK_TIME + RECOVERY_TIME:
+        if waited > self._stuck_time + RECOVERY_TIME:
             self.map.block(*self.map.to_metres(*path[min(self._index + 3, len(path) - 1)]))
-            self._progressed_at = self._clock - STUCK_TIME
+            self._progressed_at = self._clock - self._stuck_time
             self._drop_plan()
             raise Halt(Status.PLANNING)
-        self._recovering = waited > STUCK_TIME
+        self._recovering = waited > self._stuck_time

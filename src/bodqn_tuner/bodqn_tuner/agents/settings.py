@@ -12,7 +12,7 @@ class DqnSettings(Settings):
     """Per 0.2 s."""
     exploration: float = Field(0.5, ge=0, le=1)
     """Epsilon at the start of training."""
-    replay_size: int = Field(500_000, ge=100, le=20_000_000)
+    replay_size: int = Field(1_000_000, ge=100, le=20_000_000)
     batch_size: int = Field(128, ge=1, le=8192)
     target_period: int = Field(200, ge=1)
     """Updates between two copies of the network into the target network."""
@@ -25,7 +25,7 @@ class DqnSettings(Settings):
     """The share of the budget over which epsilon falls, linearly, to `final_exploration`."""
     double: bool = True
     """Let the network choose the next action, and the target network value it."""
-    n_step: int = Field(3, ge=1, le=100)
+    n_step: int = Field(4, ge=1, le=100)
     anneal: bool = True
     """Let the learning rate fall linearly to zero over the budget."""
     averaging: float = Field(0.002, gt=0, le=1)

@@ -49,7 +49,7 @@ class Training:
         self._best = self._learner.policy()
         self._seconds = 0.0
         self._validations: list[dict[str, float]] = []
-        if trial.checkpoint:
+        if trial.checkpoint is not None:
             self._restore(trial.checkpoint)
 
     def run(self, report: Callable[[Progress], None]) -> Result:

@@ -39,6 +39,7 @@ class Split(enum.IntEnum):
 @dataclass(frozen=True, eq=False)
 class Course:
     world: World
+    robot: Robot
     goal: Point
     goal_radius: float
     distance: Grid
@@ -48,7 +49,8 @@ class Course:
 
     def shortest_path(self) -> np.ndarray:
         """Return the corners, shape (n, 2), of the shortest path from the first start."""
-        corners = shortest_path(self.distance, (self.starts[0, 0], self.starts[0, 1]))
+        clearance, _ = _survey(self.world, self.robot)
+        corners = shortest_path(self.distance, (self.starts[0, 0], self.starts[0, 1]), clearance, self.robot.radius)
         return np.vstack([self.starts[0, :2], corners[1:-1], self.goal])
 
 
@@ -98,4 +100,4 @@ def _try_course(place: Place, world: World, robot: Robot, rng: Generator) -> Cou
         if not free.any():
             return None
         starts = np.column_stack([np.resize(points[free], (STARTS, 2)), rng.uniform(-math.pi, math.pi, STARTS)])
-    return Course(world, (float(x), float(y)), GOAL_RADIUS * robot.scale, distance, starts)
+    return Course(world, robot, (float(x), float(y)), GOAL_RADIUS * robot.scale, distance, starts)

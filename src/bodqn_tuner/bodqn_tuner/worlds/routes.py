@@ -123,12 +123,13 @@ def _march(
                     size = heap.push(keys, cells, size, value, there)
 
 
-def shortest_path(distance: Grid, start: Point) -> np.ndarray:
-    """Return the corners, shape (n, 2), of the shortest path from a reached sample to the grid's goal."""
+def shortest_path(distance: Grid, start: Point, clearance: Grid, radius: float) -> np.ndarray:
+    """Return the corners, shape (n, 2), of a disc's shortest path from a reached sample to the grid's goal."""
     row, column = distance.nearest(start)
     trail = np.empty(int(2 * distance.values[row, column] / distance.cell) + 2, np.int64)
     count = _descend(distance.values, row, column, trail)
-    count = _pull_taut(distance.values, trail[:count])
+    (bottom, left), (rows, columns) = clearance.nearest((distance.x, distance.y)), distance.values.shape
+    count = _pull_taut(clearance.values[bottom : bottom + rows, left : left + columns] >= radius, trail[:count])
     return distance.points(trail[:count])
 
 
@@ -153,22 +154,22 @@ def _descend(values: np.ndarray, row: int, column: int, trail: np.ndarray) -> in
 
 
 @kernel
-def _pull_taut(values: np.ndarray, trail: np.ndarray) -> int:
+def _pull_taut(free: np.ndarray, trail: np.ndarray) -> int:
     """Keep, at the front of `trail`, only the cells that a straight line cannot skip."""
     count = 1
     for i in range(1, len(trail)):
-        if i == len(trail) - 1 or not _in_sight(values, trail[count - 1], trail[i + 1]):
+        if i == len(trail) - 1 or not _in_sight(free, trail[count - 1], trail[i + 1]):
             trail[count] = trail[i]
             count += 1
     return count
 
 
 @kernel
-def _in_sight(values: np.ndarray, first: int, last: int) -> bool:
-    row, column = divmod(first, values.shape[1])
-    rows, columns = last // values.shape[1] - row, last % values.shape[1] - column
+def _in_sight(free: np.ndarray, first: int, last: int) -> bool:
+    row, column = divmod(first, free.shape[1])
+    rows, columns = last // free.shape[1] - row, last % free.shape[1] - column
     steps = max(abs(rows), abs(columns))
     for step in range(1, steps):
-        if values[round(row + rows * step / steps), round(column + columns * step / steps)] >= UNREACHED:
+        if not free[round(row + rows * step / steps), round(column + columns * step / steps)]:
             return False
     return True

@@ -1,0 +1,76 @@
+import pytest
+
+from bodqn_tuner.config import TrainConfig, TuneConfig, load
+from support import ROOT
+
+CLEAN = "learner:\n  learning_rate: 0.0003\nbudget:\n  steps: 1000000\n"
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ("trails: 5", "unknown key 'trails'; did you mean 'trials'?"),
+        ("learner: {learning_rte: 0.1}", "learner: unknown key 'learning_rte'"),
+        ("trials: many", "trials: should be a valid integer"),
+        ("trials: 2.5", "trials: should be a valid integer"),
+        ("trials: true", "trials: should not be true or false"),
+        ("minutes: .nan", "minutes: should be a finite number"),
+        ("space: {discount: [0.99, 0.9]}", "space.discount: the range is empty"),
+        ("space: {discount: [0.9, 1.5]}", "space.discount: should be less than or equal to 1"),
+        ("space: {learning_rate: [0, 0.1]}", "space.learning_rate: a log scale"),
+        ("space: {gamma: [0.9, 0.99]}", "unknown key 'gamma'"),
+        ("space: {width: [8, 64]}\nlearner: {width: 32}", "width is both fixed"),
+        ("environment: {tasks: [maze]}", "unknown task 'maze'"),
+        ("environment: {robot: burger}", "unknown robot 'burger'"),
+        ("environment: {map: missing.yaml}", "missing.yaml: No such file"),
+        ("trials: 5\ntrials: 6", "duplicate key"),
+        ("learner:\n\twidth: 5", "line 2"),
+        ("- trials", "key: value"),
+        ("seed: !!python/object/apply:os.getpid []", "constructor"),
+    ],
+)
+def test_a_bad_setting_gets_one_line_before_any_work(tmp_path, refusal, text, cause):
+    (tmp_path / "study.yaml").write_text(text)
+    assert cause in refusal("tune", tmp_path / "study.yaml", "--out", tmp_path / "out")
+    assert not (tmp_path / "out").exists()
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        CLEAN.replace("0.0003", "3e-4").replace("1000000", "1e6").encode(),
+        CLEAN.replace("1000000", "1_000_000").encode(),
+        CLEAN.encode("utf-8-sig"),
+        CLEAN.encode("utf-16"),
+        CLEAN.replace("\n", "\r\n").encode(),
+        (CLEAN + "environment:\n  # robots: 3\n").encode(),
+    ],
+)
+def test_a_file_as_people_save_it_equals_the_clean_one(tmp_path, content):
+    (tmp_path / "clean.yaml").write_text(CLEAN)
+    (tmp_path / "saved.yaml").write_bytes(content)
+    assert load(TrainConfig, tmp_path / "saved.yaml", {}) == load(TrainConfig, tmp_path / "clean.yaml", {})
+
+
+def test_the_example_study_loads_with_its_robot_and_world():
+    config = load(TuneConfig, ROOT / "examples/study.yaml", {"seed": 3})
+    config.environment.check()
+    assert (config.environment.robot.name, config.seed) == ("my_robot", 3)
+    assert (config.space["width"].integer, config.space["width"].log) == (True, True)
+
+
+@pytest.mark.parametrize(
+    ("arguments", "cause"),
+    [
+        ("tune", "--out"),
+        ("tune --out x --trials 0", "--trials"),
+        ("evaluate missing.onnx", "missing.onnx: No such file"),
+        ("evaluate turtlebot3_burger --task maze", "unknown task"),
+        ("evaluate turtlebot3_burger --noise nan", "--noise"),
+        ("evaluate turtlebot3_burger --picture x.doc", "should end in .png"),
+        ("report missing", "holds no study.db"),
+        ("replay missing.bag", "missing.bag: No such file"),
+    ],
+)
+def test_a_bad_argument_gets_one_line(refusal, arguments, cause):
+    assert cause in refusal(*arguments.split())
