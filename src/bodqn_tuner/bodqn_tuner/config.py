@@ -29,7 +29,7 @@ UNTUNED = {"learning_rate": 1e-3, "discount": 0.99, "exploration": 0.1, **PLAIN_
 
 PRESETS: dict[str, dict[str, Any]] = {
     "paper": {
-        "environment": {"robots": 1, "turn_on_spot": True, "randomise": False, "sector_noise": 0.0},
+        "environment": {"robots": 1, "turn_on_spot": True, "randomise": False},
         "learner": PLAIN_DQN,
         "objective": "training_reward",
         "trial": {"episodes": 200},

@@ -19,6 +19,7 @@ from bodqn_tuner.study.trial import Progress, Result, Trial
 
 REPORT_PERIOD = 0.5
 CHECKPOINT_PERIOD = 20.0
+"""Seconds between checkpoints, for each 50 MB that one holds."""
 VALIDATE_AT = (0.05, 0.1, 0.2, 0.35, 0.5, 0.65, 0.8, 0.9, 0.95)
 """Shares of the budget at which a trial that is run for its policy is validated, besides at its end."""
 
@@ -55,12 +56,12 @@ class Training:
     def run(self, report: Callable[[Progress], None]) -> Result:
         trial, failure = self._trial, None
         marks = [*VALIDATE_AT, 1.0] if trial.keep else [1.0]
-        saved_at = time.monotonic()
+        saved_at, size = time.monotonic(), sum(array.nbytes for array in self._arrays().values())
         try:
             while len(self._validations) < len(marks):
                 if self._train_for(REPORT_PERIOD, until=marks[len(self._validations)]):
                     self._validate()
-                due = trial.keep and time.monotonic() - saved_at > CHECKPOINT_PERIOD
+                due = trial.keep and time.monotonic() - saved_at > CHECKPOINT_PERIOD * max(size / 50e6, 1)
                 saved_at = time.monotonic() if due else saved_at
                 latest = self._validations[-1] if self._validations else {}
                 report(Progress(min(self._used(), 1.0), latest, self._checkpoint() if due else None))

@@ -72,7 +72,6 @@ class NavigationVectorEnv(VectorEnv):
         self._rules = task.Rules(
             **settings.reward.model_dump(),
             randomise=settings.randomise,
-            sector_noise=settings.sector_noise,
             speed=robot.speed,
             scale=robot.scale,
             lidar_x=robot.lidar_x,

@@ -69,8 +69,6 @@ class EnvironmentSettings(Settings):
     """Size of the training pool."""
     randomise: bool = True
     """Vary the scan rate, lag, wheel gain, range noise and dropouts between training episodes."""
-    sector_noise: float = Field(0.0, ge=0, le=1)
-    """Largest deviation, in metres, of the noise that training adds to the sector ranges."""
     reward: RewardSettings = RewardSettings()
 
     @field_validator("tasks", mode="before")

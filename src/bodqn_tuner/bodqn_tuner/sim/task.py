@@ -8,9 +8,9 @@ import numpy as np
 
 from bodqn_nav.jit import Record, finite_kernel, kernel
 from bodqn_nav.robot import LEFT, RIGHT, STOP
-from bodqn_nav.state import MAX_RANGE, SECTORS, fill_state
+from bodqn_nav.state import MAX_RANGE, fill_state
 from bodqn_tuner.sim.interface import DRIVE, REST, STEP, order_start
-from bodqn_tuner.sim.rng import NORMALS, run, uniform
+from bodqn_tuner.sim.rng import uniform
 from bodqn_tuner.worlds.courses import Course
 from bodqn_tuner.worlds.routes import UNREACHED
 from bodqn_tuner.worlds.world import World
@@ -22,7 +22,7 @@ RUNNING, SUCCESS, COLLISION, TIMEOUT = range(4)
 
 EPISODE = np.dtype(
     [(name, "i8") for name in ("course", "outcome", "action", "last_action")]
-    + [(name, "f8") for name in ("shortest", "remaining", "closest", "time_limit", "sector_noise")]
+    + [(name, "f8") for name in ("shortest", "remaining", "closest", "time_limit")]
 )
 _COURSE = np.dtype(
     [(name, "i8") for name in ("world", "first_value", "rows", "columns")]
@@ -49,7 +49,6 @@ class Rules(NamedTuple):
     near_miss: float
     jerk: float
     randomise: bool
-    sector_noise: float
     speed: float
     scale: float
     lidar_x: float
@@ -98,7 +97,7 @@ def begin(body: Record, episode: Record, pool: Pool, index: int, start: int, spe
     """Order an episode from one start of one course, under nominal conditions."""
     course = pool.courses[index]
     order_start(body, course.world, pool.starts[index, start], course.range_noise)
-    episode.course, episode.outcome, episode.sector_noise = index, RUNNING, 0.0
+    episode.course, episode.outcome = index, RUNNING
     episode.action = episode.last_action = STOP
     episode.shortest = episode.remaining = episode.closest = _remaining(pool, course, body)
     episode.time_limit = time_limit(episode.shortest, speed)
@@ -110,15 +109,13 @@ def begin_at_random(body: Record, episode: Record, pool: Pool, rules: Rules) -> 
     index, start = uniform(body, 0.0, len(pool.courses)), uniform(body, 0.0, pool.starts.shape[1])
     begin(body, episode, pool, int(index), int(start), rules.speed)
     body.yaw = uniform(body, -math.pi, math.pi)
-    # Half of the episodes get none of a fault that real robots mostly do not have.
-    episode.sector_noise = rules.sector_noise * max(uniform(body, -1.0, 1.0), 0.0)
     if rules.randomise:
         body.period = uniform(body, 1 / 12, 1 / 5)
         body.lag = uniform(body, 0.0, 0.15)
         body.linear_gain, body.angular_gain = uniform(body, 0.9, 1.1), uniform(body, 0.9, 1.1)
         body.veer = uniform(body, -0.1, 0.1)
         body.range_noise *= uniform(body, 0.5, 1.5)
-        body.dropout = max(uniform(body, -0.25, 0.25), 0.0)
+        body.dropout = max(uniform(body, -0.25, 0.25), 0.0)  # half of the episodes get none
 
 
 @kernel
@@ -164,9 +161,6 @@ def judge_all(
         if body.order != REST:
             course = pool.courses[episode.course]
             _observe(body, course, ranges[i], directions, points, rules, states[i])
-            noise = NORMALS[run(body, SECTORS)]
-            for sector in range(SECTORS):
-                states[i, sector] += episode.sector_noise * noise[sector]
 
 
 @finite_kernel
