@@ -64,6 +64,8 @@ class TrainConfig(RunConfig):
 class TuneConfig(RunConfig, StudySettings):
     space: dict[str, Range] = Field(min_length=1)
     """Learner settings to search. The default is Table 3, less those that `learner` fixes."""
+    baseline: bool = True
+    """Train and test the untuned DQN beside the winner."""
 
     @model_validator(mode="before")
     @classmethod

@@ -39,9 +39,9 @@ def tune(
             study = Study(config, space, stored, dispatcher, config.make_trial, show, started)
             study.search(_method(config, space))
             winner = study.confirm()
-            budget, seed = study.final_budget(winner, runs=2), study.final_seed()
             # The baseline gets the winner's network and steps, as in the paper.
-            trials = {POLICY: winner, UNTUNED_POLICY: winner | UNTUNED}
+            trials = {POLICY: winner} | ({UNTUNED_POLICY: winner | UNTUNED} if config.baseline else {})
+            budget, seed = study.final_budget(winner, len(trials)), study.final_seed()
             best = TrainConfig(
                 environment=config.environment,
                 learner=config.learner.model_copy(update=winner),
@@ -52,10 +52,9 @@ def tune(
             study.train({name: config.make_trial(changes, seed, budget) for name, changes in trials.items()}, folder)
 
         if not (folder / SCORES).exists():
-            policy, untuned = (PolicyFile.read(folder / name) for name in trials)
             scores = compare_on_test_worlds(
-                policy,
-                untuned,
+                PolicyFile.read(folder / POLICY),
+                PolicyFile.read(folder / UNTUNED_POLICY) if config.baseline else None,
                 config.environment,
                 config.test_episodes,
                 workers,
