@@ -1,14 +1,34 @@
 # Each target sets up what it needs, in .venv, at the versions in constraints.txt.
 PYTHON ?= python3
 BIN := .venv/bin
+ROS := $(CURDIR)/.venv-ros
+SHELL := bash
 
-.PHONY: demo test lint benchmarks
+.PHONY: demo test test-python test-ros ros lint benchmarks
 
 demo: .venv/.has-bodqn
 	$(BIN)/bodqn tune --out runs/demo
 
-test: .venv/.has-dev
+test: test-python test-ros
+
+test-python: .venv/.has-dev
 	$(BIN)/pytest -n 2
+
+test-ros:
+	@if [ -n "$$AMENT_PREFIX_PATH" ]; then $(MAKE) ros && tests/ros/run; \
+	else echo "Skipped the ROS tests: no ROS 2 is sourced."; [ "$$CI" != true ]; fi
+
+# ROS's messages and apt's packages break under a NumPy of another major version than they were built with.
+SAME_NUMPY = "$$($(ROS)/bin/python -c 'import numpy; print("numpy==%s.*" % numpy.__version__[0])')"
+
+# The environment sees the system's packages, and colcon runs inside it, so the nodes' first lines name its Python.
+ros:
+	@[ -n "$$AMENT_PREFIX_PATH" ] || { echo "Source your ROS 2 first, such as /opt/ros/jazzy/setup.bash."; exit 2; }
+	[ -x $(ROS)/bin/pip ] || /usr/bin/python3 -m venv --system-site-packages $(ROS)
+	$(ROS)/bin/pip install --quiet --requirement ros2_ws/requirements.txt $(SAME_NUMPY)
+	cd ros2_ws && PATH="$(ROS)/bin:$$PATH" python -m colcon build --base-paths src/*
+	source ros2_ws/install/setup.bash && $(ROS)/bin/python -c \
+		"from bodqn_nav.navigator import Navigator; Navigator.load('turtlebot3_burger')"  # compiles the kernels
 
 lint: .venv/.has-dev
 	$(BIN)/ruff check .

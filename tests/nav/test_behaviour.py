@@ -3,11 +3,10 @@ import math
 import numpy as np
 import pytest
 
-from bodqn_nav.geometry import relative
+from bodqn_nav.geometry import path_length, relative, wrap
 from bodqn_nav.navigator import Navigator
 from bodqn_nav.status import Status
 from bodqn_tuner.sim.task import SUCCESS
-from bodqn_tuner.worlds.routes import path_length
 from bodqn_tuner.worlds.world import Mover
 from support import BURGER_POLICY, drive_until_it_ends, episode, room
 
@@ -99,3 +98,12 @@ def test_odometry_that_does_not_answer_the_commands_stops_the_robot(navigator):
 def test_a_mover_that_heeds_nothing_is_dodged(navigator, route):
     world = room(3, movers=[Mover(*route[0], 0, 0.15, 0.12, route)], noise=0.01)
     assert episode(navigator, world, (-2, 0, 0), (2.5, 0)).outcome == SUCCESS
+
+
+@pytest.mark.parametrize("heading", [-3.0, 0.0, 1.5, math.pi])
+@pytest.mark.parametrize("lag", [0.05, 0.3])
+def test_the_robot_turns_to_the_goals_heading(navigator, heading, lag):
+    navigator.set_goal(1, 0, heading)
+    command, body = drive_until_it_ends(navigator, room(), lag=lag)
+    assert command.status is Status.REACHED
+    assert (body["x"], body["y"], wrap(body["yaw"] - heading)) == pytest.approx((1, 0, 0), abs=0.1)

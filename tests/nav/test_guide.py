@@ -3,11 +3,11 @@ import math
 import numpy as np
 import pytest
 
+from bodqn_nav.geometry import path_length
 from bodqn_nav.guide.occupancy import FAINT, SIZE, SOLID, OccupancyMap, _recount
 from bodqn_nav.guide.planner import Planner, Result
 from bodqn_nav.perception import Perception
 from bodqn_nav.robot import BURGER
-from bodqn_tuner.worlds.routes import path_length
 from support import room, scan
 
 
@@ -65,7 +65,7 @@ def test_a_movers_velocity_is_measured_from_a_moving_robot(velocity):
     for seconds in np.arange(6) * 0.2:
         centre, pose = np.add((0.9, 0.1), np.multiply(velocity, seconds)), (0.1 * seconds, 0.0, 0.3 * (seconds - 1))
         world = room(cylinders=[(*centre, 0.12), (0.3, -0.6, 0.1)])
-        movers = perception.update(scan(world, pose), pose, 0.2).motion.movers
+        movers = perception.update(scan(world, pose), pose, 0.2).movement.movers
     if velocity == (0.15, 0):  # It moves away, so it intrudes nowhere.
         assert len(movers) == 0
     else:

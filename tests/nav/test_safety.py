@@ -1,4 +1,6 @@
 import math
+import subprocess
+import sys
 from dataclasses import replace
 from types import SimpleNamespace
 
@@ -12,7 +14,7 @@ from bodqn_nav.shield import free_distance
 from bodqn_nav.status import Status
 from bodqn_tuner.evaluation.baselines import random_pilot
 from bodqn_tuner.worlds.tasks import cluttered_space
-from support import move, placed, pose_of, room, scan
+from support import ROOT, move, placed, pose_of, room, scan
 
 ORIGIN = (0.0, 0.0, 0.0)
 ROOM = scan(room(2.0))
@@ -83,7 +85,9 @@ def test_a_scan_that_is_repeated_goes_stale(navigator):
     assert [navigator.step(frozen, ORIGIN, 0.2 * step) for step in range(4)][-1] == (0, 0, Status.STALE_SCAN)
 
 
-@pytest.mark.parametrize(("pose", "now"), [((math.nan, 0, 0), 0), ((0, 0, math.inf), 0), (ORIGIN, math.nan), (None, 0)])
+@pytest.mark.parametrize(
+    ("pose", "now"), [((math.nan, 0, 0), 0), ((0, 0, math.inf), 0), (ORIGIN, math.nan), ((0, 0), 0)]
+)
 def test_an_invalid_pose_or_time_stops_the_robot(navigator, pose, now):
     navigator.set_goal(1.5, 0)
     assert navigator.step(ROOM, pose, now) == (0, 0, Status.INVALID_POSE)
@@ -97,9 +101,34 @@ def test_a_bad_goal_is_refused_and_cancels_the_last(navigator, goal, cause):
     navigator.step(ROOM, ORIGIN, 0.0)
     with pytest.raises(InputError, match=cause):
         navigator.set_goal(*goal)
-    assert navigator.poll(0.1) == navigator.step(ROOM, ORIGIN, 0.2) == (0, 0, Status.IDLE)
+    assert navigator.poll(0.1) == (command := navigator.step(ROOM, ORIGIN, 0.2))
+    assert (command.linear, command.angular, command.status.gave_up) == (0, 0, True)
 
 
 def test_a_far_goal_that_is_set_before_any_pose_is_given_up(navigator):
     navigator.set_goal(1e300, 0)
     assert navigator.step(ROOM, ORIGIN, 0.0) == (0, 0, Status.GOAL_TOO_FAR)
+
+
+def test_no_kernel_is_left_to_compile_during_a_drive():
+    code = """
+from numba.core import event
+from support import *
+from bodqn_nav.navigator import Navigator
+from bodqn_tuner.worlds.world import Mover
+navigator = Navigator.load(BURGER_POLICY)
+world = room(15, [((-11, -1), (-11, 1))], movers=[Mover(-4, 0, 0, 0.15, 0.12, ((-4, 0), (-10, 0)))])
+with event.install_recorder("numba:compiler_lock") as recorder:
+    step, waits = navigator.step, []
+    def watched(*reading):
+        before = len(recorder.buffer)
+        command = step(*reading)
+        waits.append(len(recorder.buffer) - before)
+        return command
+    navigator.step = watched
+    episode(navigator, world, (-12, 0, 0), (3, 0), "lds-02")
+    navigator.set_goal(3, 0, 1)
+    drive_until_it_ends(navigator, room(5, [((1, -5), (1, -0.14)), ((1, 0.14), (1, 5))]), seconds=40)
+print(sum(waits))
+"""
+    assert subprocess.check_output([sys.executable, "-c", code], cwd=ROOT / "tests", text=True).strip() == "0"

@@ -7,7 +7,7 @@ import pytest
 
 from bodqn_nav.perception import Perception
 from bodqn_nav.robot import BURGER
-from bodqn_nav.scan import MAX_RAYS
+from bodqn_nav.scan import MAX_RAYS, Mount
 from bodqn_nav.status import Status
 from bodqn_tuner.evaluation.lidars import LIDARS, LaserScan
 from support import data, room, scan
@@ -160,3 +160,10 @@ def test_recorded_lds01_scans_are_accepted(navigator):
         )
         assert navigator.step(message, ORIGIN, 0.2 * step).status is Status.IDLE
         assert navigator.view.fresh == np.sum((ranges >= 0.12) & (ranges < 3.5)) > 0
+
+
+def test_a_lidar_mounted_upside_down_gives_the_same_state():
+    perception, mirrored = Perception(BURGER), scan(SCENE, first=0.5, span=-math.tau)
+    perception.mount = Mount(BURGER.lidar_x, 0, 0.5, upside_down=True)
+    message = mirrored._replace(angle_min=0.0, angle_increment=-mirrored.angle_increment)
+    np.testing.assert_allclose(state_of(message, perception=perception), state_of(scan(SCENE)), atol=0.03)

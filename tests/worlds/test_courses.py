@@ -4,10 +4,10 @@ import numpy as np
 import pytest
 
 from bodqn_nav.errors import InputError
+from bodqn_nav.geometry import path_length
 from bodqn_nav.robot import BURGER, WAFFLE_PI
 from bodqn_tuner.worlds.courses import Split, draw_course
 from bodqn_tuner.worlds.places import Place, world_place
-from bodqn_tuner.worlds.routes import path_length
 from bodqn_tuner.worlds.tasks import TASKS
 from support import ROOT, placed, room
 

@@ -1,6 +1,7 @@
 """Plane geometry that the robot and the simulator share."""
 
 import math
+from typing import Any
 
 import numpy as np
 
@@ -51,3 +52,18 @@ def relative(pose: Pose, origin: Pose) -> Pose:
     """Return a pose as seen from `origin`."""
     x, y = to_local(pose[0], pose[1], origin)
     return x, y, wrap(pose[2] - origin[2])
+
+
+def compose(origin: Pose, pose: Pose) -> Pose:
+    """Undo `relative`."""
+    cos, sin = math.cos(origin[2]), math.sin(origin[2])
+    return origin[0] + cos * pose[0] - sin * pose[1], origin[1] + sin * pose[0] + cos * pose[1], origin[2] + pose[2]
+
+
+def yaw_of(q: Any) -> float:
+    """Return the yaw of a message's quaternion, which need not be of unit length."""
+    return math.atan2(2 * (q.w * q.z + q.x * q.y), q.w * q.w + q.x * q.x - q.y * q.y - q.z * q.z)
+
+
+def path_length(corners: np.ndarray) -> float:
+    return float(np.linalg.norm(np.diff(corners, axis=0), axis=1).sum())

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from bodqn_nav.geometry import Point, Pose, relative, to_local
+from bodqn_nav.geometry import Pose, relative, to_local
 from bodqn_nav.jit import kernel
 from bodqn_nav.robot import Robot
 from bodqn_nav.scan import Sweep, ray_towards
@@ -26,7 +26,7 @@ MAX_BLOBS = 64
 _NO_MOVERS = np.empty((0, 5))
 
 
-class Motion(NamedTuple):
+class Movement(NamedTuple):
     """What moves, in the axle's frame."""
 
     xs: np.ndarray
@@ -43,9 +43,9 @@ class _Sighting(NamedTuple):
     blobs: np.ndarray
 
 
-class MotionDetector:
+class MoverTracker:
     def __init__(self, robot: Robot) -> None:
-        self._lidar, self._reach = (robot.lidar_x, robot.lidar_y), robot.radius + RANGE
+        self._reach = robot.radius + RANGE
         self._recent: deque[_Sighting] = deque(maxlen=64)
         self._tracked: _Sighting | None = None
 
@@ -53,7 +53,7 @@ class MotionDetector:
         self._recent.clear()
         self._tracked = None
 
-    def update(self, xs: np.ndarray, ys: np.ndarray, sweep: Sweep, pose: Pose, time: float) -> Motion:
+    def update(self, xs: np.ndarray, ys: np.ndarray, sweep: Sweep, pose: Pose, time: float) -> Movement:
         """Return what moves among the returns `xs` and `ys` of a sweep."""
         blobs = np.empty((MAX_BLOBS, 3))
         blobs = blobs[: _find_blobs(xs, ys, self._reach + FASTEST * LOOK_BACK, blobs)]
@@ -62,12 +62,12 @@ class MotionDetector:
             self._recent.popleft()
         older = self._recent[0]
         older_pose, found = relative(older.pose, pose), np.empty((2, len(xs)), np.float32)
-        count = _find_intruders(xs, ys, abs(sweep.step), self._reach, older.sweep, older_pose, self._lidar, found)
+        count = _find_intruders(xs, ys, abs(sweep.step), self._reach, older.sweep, older_pose, found)
         xs, ys, movers = found[0, :count], found[1, :count], np.empty((len(blobs), 5))
         count = count and _track(blobs, older.blobs, relative(pose, older.pose), time - older.time, xs, ys, movers)
         if count:
             self._tracked = _Sighting(time, pose, sweep, movers[:count])
-        return Motion(xs, ys, self._coast(pose, time))
+        return Movement(xs, ys, self._coast(pose, time))
 
     def _coast(self, pose: Pose, time: float) -> np.ndarray:
         """Return where the movers that were last tracked are by now, since dropouts often hide them for a scan."""
@@ -90,7 +90,6 @@ def _find_intruders(
     reach: float,
     older: Sweep,
     older_pose: Pose,
-    lidar: Point,
     found: np.ndarray,
 ) -> int:
     """Write the intruders among returns `step` radians apart as columns of `found`, and return their count."""
@@ -99,7 +98,7 @@ def _find_intruders(
     for i in range(len(xs)):
         distance = math.sqrt(xs[i] ** 2 + ys[i] ** 2)
         dx, dy = xs[i] - older_pose[0], ys[i] - older_pose[1]
-        if distance < reach and _saw_through(older, cos * dx + sin * dy - lidar[0], cos * dy - sin * dx - lidar[1]):
+        if distance < reach and _saw_through(older, cos * dx + sin * dy - older.x, cos * dy - sin * dx - older.y):
             found[0, count], found[1, count] = xs[i], ys[i]
             count, width = count + 1, width + max(distance, 0.5) * step
     return count if width >= WIDTH else 0

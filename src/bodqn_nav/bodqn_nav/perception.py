@@ -7,10 +7,10 @@ import numpy as np
 
 from bodqn_nav.geometry import Point, Pose, relative, to_local, wrap
 from bodqn_nav.jit import kernel
-from bodqn_nav.movers import Motion, MotionDetector
+from bodqn_nav.movers import Movement, MoverTracker
 from bodqn_nav.robot import Robot
-from bodqn_nav.scan import Scan, Sweep, ray_towards, read_scan
-from bodqn_nav.state import MAX_RANGE, SECTOR_EDGES, SECTORS, STATE_SIZE, fill_state
+from bodqn_nav.scan import Mount, Scan, Sweep, ray_towards, read_scan
+from bodqn_nav.state import GOAL_RADIUS, MAX_RANGE, SECTOR_EDGES, SECTORS, STATE_SIZE, fill_state
 from bodqn_nav.status import Halt, Status
 
 MEMORY_POINTS = 2048
@@ -30,34 +30,36 @@ class View(NamedTuple):
     fresh: int
     sweep: Sweep
     pose: Pose
-    motion: Motion
+    movement: Movement
+    period: float
+    """Seconds since the scan before."""
 
 
 class Perception:
     def __init__(self, robot: Robot) -> None:
         self._robot = robot
+        self.mount = Mount(robot.lidar_x, robot.lidar_y, robot.lidar_yaw)
         self._last: View | None = None
-        self._motion, self._clock = MotionDetector(robot), 0.0
+        self._movement, self._clock = MoverTracker(robot), 0.0
 
     def forget(self) -> None:
         self._last = None
-        self._motion.forget()
+        self._movement.forget()
 
     def update(self, scan: Scan, pose: Pose, period: float) -> View:
         """Return the view, `period` seconds after the last scan, or raise Halt if this one cannot be trusted."""
         self._clock += period
-        sweep = read_scan(scan, self._robot)
+        sweep = read_scan(scan, self.mount)
         if not _covers(sweep, 0.0):
             raise Halt(Status.BLIND_AHEAD)
-        lidar = (self._robot.lidar_x, self._robot.lidar_y)
         xs, ys = np.empty((2, len(sweep.ranges) + MEMORY_POINTS), np.float32)
-        count = fresh = _project(sweep, lidar, xs, ys)
+        count = fresh = _project(sweep, xs, ys)
         if not fresh and not self._may_be_empty(sweep):
             raise Halt(Status.EMPTY_SCAN)
         if last := self._last:
-            count = _remember(last.xs, last.ys, relative(pose, last.pose), sweep, lidar, xs, ys, fresh)
-        motion = self._motion.update(xs[:fresh], ys[:fresh], sweep, pose, self._clock)
-        self._last = View(xs[:count], ys[:count], fresh, sweep, pose, motion)
+            count = _remember(last.xs, last.ys, relative(pose, last.pose), sweep, xs, ys, fresh)
+        movement = self._movement.update(xs[:fresh], ys[:fresh], sweep, pose, self._clock)
+        self._last = View(xs[:count], ys[:count], fresh, sweep, pose, movement, period)
         return self._last
 
     def _may_be_empty(self, sweep: Sweep) -> bool:
@@ -72,6 +74,8 @@ class Perception:
         """Return the 12-d state for a target in the odometry frame."""
         state = np.empty(STATE_SIZE, np.float32)
         fill_state(view.xs, view.ys, view.pose, target, state)
+        # Training ends at the goal's radius, so the policy has never seen a nearer target.
+        state[SECTORS] = max(state[SECTORS], GOAL_RADIUS * self._robot.scale)
         if view.sweep.view_half_width < math.pi:
             unseen = [not _covers(view.sweep, centre) for centre in _SECTOR_CENTRES]
             assumed = self._robot.radius + UNSEEN_CLEARANCE * self._robot.scale
@@ -85,12 +89,12 @@ def _covers(sweep: Sweep, angle: float) -> bool:
 
 
 @kernel
-def _project(sweep: Sweep, lidar: Point, xs: np.ndarray, ys: np.ndarray) -> int:
+def _project(sweep: Sweep, xs: np.ndarray, ys: np.ndarray) -> int:
     count, cos, sin = 0, math.cos(sweep.first), math.sin(sweep.first)
     step_cos, step_sin = math.cos(sweep.step), math.sin(sweep.step)
     for distance in sweep.ranges:
         if distance < np.inf:
-            xs[count], ys[count] = lidar[0] + distance * cos, lidar[1] + distance * sin
+            xs[count], ys[count] = sweep.x + distance * cos, sweep.y + distance * sin
             count += 1
         cos, sin = cos * step_cos - sin * step_sin, sin * step_cos + cos * step_sin
     return count
@@ -102,7 +106,6 @@ def _remember(
     old_ys: np.ndarray,
     moved: Pose,
     sweep: Sweep,
-    lidar: Point,
     xs: np.ndarray,
     ys: np.ndarray,
     count: int,
@@ -112,7 +115,7 @@ def _remember(
         if old_xs[i] ** 2 + old_ys[i] ** 2 > MEMORY_RANGE**2 or count == len(xs):
             continue
         x, y = to_local(old_xs[i], old_ys[i], moved)
-        dx, dy = x - lidar[0], y - lidar[1]
+        dx, dy = x - sweep.x, y - sweep.y
         too_close = dx * dx + dy * dy < (sweep.blind + BLIND_MARGIN) ** 2
         if not too_close and sweep.view_half_width >= math.pi:
             continue

@@ -35,6 +35,9 @@ class Robot:
         """The factor by which lengths chosen for a Burger grow for this robot."""
         return max(1.0, self.radius / BURGER.radius)
 
+    def limit_turn(self, w: float) -> float:
+        return min(max(w, -self.turn_rate), self.turn_rate)
+
 
 # The speeds are multiples of 0.01, to which the base truncates, and lie under the firmware's clamps.
 BURGER = Robot("turtlebot3_burger", radius=0.124, speed=0.21, turn_rate=1.5, turn_speed=0.07, lidar_x=-0.032)

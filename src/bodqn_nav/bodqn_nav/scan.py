@@ -6,7 +6,6 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from bodqn_nav.jit import kernel
-from bodqn_nav.robot import Robot
 from bodqn_nav.status import Halt, Status
 
 MAX_RAYS = 16_384
@@ -23,11 +22,22 @@ Scan = Any
 """Any object with a LaserScan's ranges, angle_min, angle_max, angle_increment, range_min and range_max."""
 
 
+class Mount(NamedTuple):
+    """The lidar's pose in the axle's frame."""
+
+    x: float
+    y: float
+    yaw: float
+    upside_down: bool = False
+
+
 class Sweep(NamedTuple):
-    """Ray i leaves the lidar at `first + i * step` radians from the robot's heading."""
+    """Ray i leaves the lidar, at (x, y), at `first + i * step` radians from the robot's heading."""
 
     ranges: np.ndarray
     """Metres, as float32. Infinity where the ray brought nothing back."""
+    x: float
+    y: float
     first: float
     step: float
     blind: float
@@ -39,7 +49,7 @@ class Sweep(NamedTuple):
     """Whether every ray says "nothing in range", and not just "no reading"."""
 
 
-def read_scan(scan: Scan, robot: Robot) -> Sweep:
+def read_scan(scan: Scan, mount: Mount) -> Sweep:
     """Return the sweep, or raise Halt if the scan makes no sense."""
     try:
         if len(scan.ranges) > MAX_RAYS:
@@ -60,9 +70,10 @@ def read_scan(scan: Scan, robot: Robot) -> Sweep:
     trimmed = farthest == 100 and first >= 0 and step > 0 and first + span < math.tau + 0.1
     ranges, reach = np.empty(len(raw), np.float32), min(farthest, TRUSTED_RANGE)
     declared_empty = _clean(raw, nearest, reach, int(SMOOTHING_ANGLE / abs(step)), np.empty_like(ranges), ranges)
-    first += robot.lidar_yaw
+    first, step = (mount.yaw - first, -step) if mount.upside_down else (mount.yaw + first, step)
     centre, half_width = first + step * (len(raw) - 1) / 2, math.tau if trimmed else (span + abs(step)) / 2
-    return Sweep(ranges, first, step, max(nearest, BLIND_RANGE), reach, centre, half_width, declared_empty)
+    blind = max(nearest, BLIND_RANGE)
+    return Sweep(ranges, float(mount.x), float(mount.y), first, step, blind, reach, centre, half_width, declared_empty)
 
 
 @kernel

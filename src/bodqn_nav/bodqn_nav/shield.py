@@ -23,19 +23,20 @@ class Shield:
     def __init__(self, robot: Robot) -> None:
         self._robot = robot
 
-    def filter(self, choices: np.ndarray, view: View, last: Command, period: float) -> Command:
+    def filter(self, choices: np.ndarray, status: Status, view: View, last: Command) -> Command:
         """Return the first of `choices`, rows of (v, w), that moves the robot once it is slowed to be safe.
 
         The footprint is a circle about the axle, so turning on the spot is always safe.
+        `status` says who chose; a change to the policy's choice makes it SHIELDED.
         """
         if not choices[0].any():
-            return Command(0.0, 0.0, Status.DRIVING)
+            return Command(0.0, 0.0, status)
         for rank, (v, w) in enumerate(choices.tolist()):
-            safe = min(v, self._safe_speed(view, w, last, period))
+            safe = min(v, self._safe_speed(view, w, last, view.period))
             safe = safe if safe >= min(v, CREEP) else 0.0
             if safe or w:
-                status = Status.DRIVING if rank == 0 and safe == v else Status.SHIELDED
-                return self._ramp(Command(safe, w, status), last, period)
+                changed = status is Status.DRIVING and (rank > 0 or safe < v)
+                return self._ramp(Command(safe, w, Status.SHIELDED if changed else status), last, view.period)
         return Command(0.0, 0.0, Status.BLOCKED)
 
     def _safe_speed(self, view: View, w: float, last: Command, period: float) -> float:
@@ -45,8 +46,8 @@ class Shield:
         early = last.angular * LATENCY / 2
         headings, radius = (early, early + w * period), self._robot.radius
         room = min(free_distance(view.xs, view.ys, heading, radius + MARGIN) for heading in headings)
-        for heading in headings if view.motion.xs.size else ():
-            room = min(room, free_distance(view.motion.xs, view.motion.ys, heading, radius + MOVING_MARGIN))
+        for heading in headings if view.movement.xs.size else ():
+            room = min(room, free_distance(view.movement.xs, view.movement.ys, heading, radius + MOVING_MARGIN))
         room -= max(last.linear - CREEP, 0.0) * LATENCY / 2
         return braking * (math.sqrt(reaction**2 + 2 * max(room, 0.0) / braking) - reaction)
 

@@ -11,6 +11,8 @@ SECTORS = 10
 STATE_SIZE = SECTORS + 2
 MAX_RANGE = 3.5
 """What an empty sector reads: the reach of the LDS-01, the shortest of the supported lidars."""
+GOAL_RADIUS = 0.2
+"""A Burger's episodes succeed within this many metres of the goal."""
 
 SECTOR_EDGES = np.linspace(-math.pi / 2, math.pi / 2, SECTORS + 1)
 _COS, _SIN = np.cos(SECTOR_EDGES).astype(np.float32), np.sin(SECTOR_EDGES).astype(np.float32)

@@ -10,11 +10,14 @@ class Status(str, enum.Enum):
     DRIVING = "driving"
     SHIELDED = "driving: the shield changed the policy's command"
     RECOVERING = "driving: the guide is working the robot free"
+    TURNING = "driving: turning to the goal's heading"
 
     # At rest for now. The goal is kept.
     PLANNING = "waiting: looking for a path"
     BLOCKED = "waiting: an obstacle is in the way"
     STALE_SCAN = "stopped: the scans are stale"
+    STALE_ODOMETRY = "stopped: the odometry is stale"
+    STALE_ACTION = "stopped: the policy's actions are missing or late"
     EMPTY_SCAN = "stopped: the scan has no valid return"
     INVALID_SCAN = "stopped: the scan's ranges, angles or limits are invalid"
     TOO_MANY_RAYS = "stopped: the scan has more than 16,384 rays"
@@ -29,9 +32,21 @@ class Status(str, enum.Enum):
     UNREACHABLE = "gave up: the goal is unreachable; no path leads to it"
     NO_PROGRESS = "gave up: no progress towards the goal"
     GOAL_TOO_FAR = "gave up: the goal is beyond the limit of 1000 m"
+    INVALID_GOAL = "gave up: the goal is not finite"
+    UNKNOWN_FRAME = "gave up: no transform leads from the goal's frame to the odometry's"
+    EMERGENCY_STOP = "gave up: the emergency stop is latched"
+    POLICY_MISMATCH = "gave up: the nodes hold different policy files"
 
     def __str__(self) -> str:
         return self.value
+
+    @property
+    def driving(self) -> bool:
+        return self.value.startswith("driving")
+
+    @property
+    def troubled(self) -> bool:
+        return self.gave_up or self.value.startswith("stopped")
 
     @property
     def gave_up(self) -> bool:
@@ -44,6 +59,16 @@ class Command(NamedTuple):
     angular: float
     """Radians per second, positive to the left."""
     status: Status
+
+
+class Advice(NamedTuple):
+    """What the guide tells the policy. Unless the status is one of driving, the robot is to stand."""
+
+    status: Status
+    target: tuple[float, float] | None = None
+    """In the odometry frame."""
+    override: tuple[float, float] | None = None
+    """The (v, w) to use in place of the policy's action."""
 
 
 class Halt(Exception):

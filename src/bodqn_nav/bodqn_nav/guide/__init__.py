@@ -11,7 +11,7 @@ from bodqn_nav.guide.planner import Planner, Result
 from bodqn_nav.guide.steering import Steering
 from bodqn_nav.perception import View
 from bodqn_nav.robot import Robot
-from bodqn_nav.status import Halt, Status
+from bodqn_nav.status import Advice, Halt, Status
 
 # In cells, of which the robot's radius is three.
 LOOKAHEAD = 14.0
@@ -61,13 +61,17 @@ class Guide:
     def _drop_plan(self) -> None:
         self._path: np.ndarray | None = None
         self._index, self._searching = 0, False
+        self._sought = self._planned_goal = (math.inf, math.inf)
 
-    def advise(self, view: View, goal: Point, period: float) -> tuple[Point, np.ndarray | None]:
-        """Return the next waypoint and, while the policy is stuck, the (v, w) to use in its place.
+    def path(self) -> np.ndarray:
+        """Return the rest of the path, shape (n, 2), in the odometry frame."""
+        if self._path is None or self.map.origin is None:
+            return np.empty((0, 2))
+        return self._path[self._index :] * self.map.cell + self.map.origin
 
-        Raises Halt while there is no path, and to give up.
-        """
-        self._clock += period
+    def advise(self, view: View, goal: Point) -> Advice:
+        """Return the policy's target, with an override while it is stuck. Raises Halt to wait, or to give up."""
+        self._clock += view.period
         distance = math.dist(view.pose[:2], goal)
         if distance < self._nearest - PROGRESS * self.map.cell:
             self._nearest, self._nearest_at = distance, self._clock
@@ -76,23 +80,25 @@ class Guide:
 
         here = self.map.to_cells(*view.pose[:2])
         path = self._keep_planned(here, goal, distance)
-        self._watch_progress(path, distance)
+        if self._clock - self._progressed_at > self._stuck_time + RETRY_TIME and distance < 1.5 * self._tolerance:
+            return Advice(Status.REACHED)  # The goal is beside an obstacle, and this is as near as it gets.
+        self._watch_progress(path)
         reach = RECOVERY_LOOKAHEAD if self._recovering else LOOKAHEAD
         index = paths.farthest_in_sight(path, self._index, here, self.map.layers.crowding, reach)
         waypoint = self.map.to_metres(*path[index].tolist())
         if index == len(path) - 1 and math.dist(waypoint, goal) < 2 * self._tolerance:
             waypoint = goal
         if aside := self._steering.dodge(view, waypoint):
-            waypoint, self._progressed_at = aside, self._progressed_at + period
+            waypoint, self._progressed_at = aside, self._progressed_at + view.period
         if self._recovering:
-            return waypoint, self._steering.escape(view, waypoint)
-        return self._steering.lead(view.pose, waypoint), None
+            return Advice(Status.RECOVERING, waypoint, self._steering.escape(view, waypoint))
+        return Advice(Status.DRIVING, self._steering.lead(view.pose, waypoint))
 
     def _keep_planned(self, here: Point, goal: Point, distance: float) -> np.ndarray:
-        usable = self._follow(here)
+        usable = self._follow(here) and math.dist(goal, self._planned_goal) < self._tolerance
         if not self._searching and (not usable or self._clock - self._planned_at > REPLAN_PERIOD):
             self._planner.begin(here, self.map.to_cells(*goal), 1.5 * self._tolerance / self.map.cell)
-            self._searching = True
+            self._searching, self._sought = True, goal
         if self._searching:
             result = self._planner.advance(self.map.layers)
             if result is not Result.SEARCHING:
@@ -127,7 +133,7 @@ class Guide:
         self._no_path_since = None
         old = self._cost(self._path) if old_is_usable and self._path is not None else math.inf
         if paths.cost(path, 0, self.map.layers.crowding) <= old - PROGRESS:
-            self._path, self._index = path, 0
+            self._path, self._index, self._planned_goal = path, 0, self._sought
 
     def _without_path(self, distance: float) -> None:
         if self._no_path_since is None:
@@ -139,12 +145,10 @@ class Guide:
         self._restarts, self._no_path_since = self._restarts + 1, None
         self.forget()
 
-    def _watch_progress(self, path: np.ndarray, distance: float) -> None:
+    def _watch_progress(self, path: np.ndarray) -> None:
         if self._advance >= (RECOVERED if self._recovering else PROGRESS):
             self._advance, self._progressed_at, self._recovering = 0.0, self._clock, False
         waited = self._clock - self._progressed_at
-        if waited > self._stuck_time and distance < 1.5 * self._tolerance:
-            raise Halt(Status.REACHED)  # The goal is beside an obstacle, and this is as near as it gets.
         if waited > self._stuck_time + RECOVERY_TIME:
             self.map.block(*self.map.to_metres(*path[min(self._index + 3, len(path) - 1)]))
             self._progressed_at = self._clock - self._stuck_time

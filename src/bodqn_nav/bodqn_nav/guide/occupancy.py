@@ -56,11 +56,13 @@ class Layers(NamedTuple):
 class OccupancyMap:
     def __init__(self, robot: Robot) -> None:
         self.cell = robot.radius / 3
-        self._lidar = (robot.lidar_x, robot.lidar_y)
         self.layers = Layers(*(np.zeros((SIZE, SIZE), kind) for kind in (np.int8, np.int64, np.int32)))
         self.origin: Point | None = None
         """The odometry position of the corner of cell (0, 0)."""
         self._scans = 0
+        # These two are seldom needed, and must not wait for the compiler in the middle of a drive.
+        _recount(self.layers)
+        _crowd(self.layers.crowding, BORDER, BORDER, FREE, FREE)
 
     def to_cells(self, x: float, y: float) -> Point:
         assert self.origin
@@ -82,7 +84,7 @@ class OccupancyMap:
         self._scans = self._scans % (2**31 - 1) + 1
         pose = (*self.to_cells(*view.pose[:2]), view.pose[2])
         _mark(self.layers, view.xs, view.ys, pose, self.cell, self._scans)
-        _clear(self.layers, view.sweep, pose, self._lidar, self.cell, self._scans)
+        _clear(self.layers, view.sweep, pose, self.cell, self._scans)
         return moved
 
     def block(self, x: float, y: float) -> None:
@@ -164,10 +166,10 @@ def _mark(layers: Layers, xs: np.ndarray, ys: np.ndarray, pose: Pose, cell: floa
 
 
 @kernel
-def _clear(layers: Layers, sweep: Sweep, pose: Pose, lidar: Point, cell: float, scan: int) -> None:
+def _clear(layers: Layers, sweep: Sweep, pose: Pose, cell: float, scan: int) -> None:
     """Count a miss, once per scan, in each cell that a ray crosses before it comes to a hit."""
     cos, sin = math.cos(pose[2]) / cell, math.sin(pose[2]) / cell
-    x, y = pose[0] + cos * lidar[0] - sin * lidar[1], pose[1] + sin * lidar[0] + cos * lidar[1]
+    x, y = pose[0] + cos * sweep.x - sin * sweep.y, pose[1] + sin * sweep.x + cos * sweep.y
     rays, stride = len(sweep.ranges), max(round(CLEARING_ANGLE / abs(sweep.step)), 1)
     for ray in range(scan % stride, rays, stride):
         distance = sweep.ranges[ray]

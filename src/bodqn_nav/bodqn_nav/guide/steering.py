@@ -40,7 +40,7 @@ class Steering:
         distance = min(math.hypot(ahead, left), LEAD * self._robot.scale)
         return pose[0] + distance * math.cos(direction), pose[1] + distance * math.sin(direction)
 
-    def escape(self, view: View, waypoint: Point) -> np.ndarray:
+    def escape(self, view: View, waypoint: Point) -> tuple[float, float]:
         """Return the (v, w) that turns on the spot to the free heading that gains the most, and creeps along it."""
         robot, (ahead, left) = self._robot, to_local(*waypoint, view.pose)
         distance = math.hypot(ahead, left)
@@ -50,17 +50,17 @@ class Steering:
         costs = left_over + distance * (0.02 * np.abs(_HEADINGS) + (room < 0.025))
         bearing = self._steady(float(_HEADINGS[costs.argmin()]))
         speed = robot.speed / 2 if abs(bearing) < ALIGNED else 0.0
-        return np.array([[speed, min(max(2.5 * bearing, -robot.turn_rate), robot.turn_rate)]])
+        return speed, robot.limit_turn(2.0 * bearing)
 
     def dodge(self, view: View, waypoint: Point) -> Point | None:
         """Return another waypoint if the way to this one comes too near to where a mover will be."""
-        if not len(view.motion.movers):
+        if not len(view.movement.movers):
             return None
         robot, (ahead, left) = self._robot, to_local(*waypoint, view.pose)
         headings = np.append(math.atan2(left, ahead), _HEADINGS[::3])
         rooms = np.append(np.inf, self._rooms(view, headings[1:], robot.speed * FORESIGHT, 0.02))
         gaps = np.empty(len(headings))
-        _passing_gaps(view.motion.movers, headings, rooms, robot.speed, robot.turn_rate, gaps)
+        _passing_gaps(view.movement.movers, headings, rooms, robot.speed, robot.turn_rate, gaps)
         gaps = np.minimum(gaps - robot.radius, WANTED_GAP)
         if gaps[0] == WANTED_GAP:
             return None

@@ -57,6 +57,10 @@ class PolicyFile:
         except (KeyError, TypeError, ValueError, AttributeError):
             raise InputError(f"{name}: damaged: its metadata cannot be read") from None
 
+    def ranked(self, q_values: np.ndarray) -> np.ndarray:
+        """Return the (v, w) of the actions, the best first."""
+        return self.actions[np.argsort(-q_values, kind="stable")]
+
     @classmethod
     def read(cls, path: Union[str, Path]) -> "PolicyFile":
         """Read a file, or the shipped policy of the robot that `path` names, such as "turtlebot3_burger"."""

@@ -1,7 +1,6 @@
 """Scans and odometry from ROS 1 and ROS 2 recordings, read without ROS."""
 
 import contextlib
-import math
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -11,6 +10,7 @@ from rosbags.highlevel import AnyReader
 from rosbags.typesys import Stores, get_typestore
 
 from bodqn_nav.errors import InputError
+from bodqn_nav.geometry import yaw_of
 from bodqn_tuner.schema import unknown
 
 SCAN, ODOMETRY = "sensor_msgs/msg/LaserScan", "nav_msgs/msg/Odometry"
@@ -37,9 +37,8 @@ def read_bag(path: Path, scan_topic: str | None = None, odometry_topic: str | No
         odometry_topic = _choose(reader, path, ODOMETRY, odometry_topic, "odom")
         rows = []
         for seconds, message in _messages(reader, odometry_topic) if odometry_topic else ():
-            position, q = message.pose.pose.position, message.pose.pose.orientation
-            yaw = math.atan2(2 * (q.w * q.z + q.x * q.y), q.w**2 + q.x**2 - q.y**2 - q.z**2)
-            rows.append((seconds, position.x, position.y, yaw))
+            pose = message.pose.pose
+            rows.append((seconds, pose.position.x, pose.position.y, yaw_of(pose.orientation)))
     return Recording(path, scan_topic, odometry_topic, np.array(rows).reshape(-1, 4))
 
 

@@ -6,9 +6,9 @@ from typing import Any
 
 import numpy as np
 
+from bodqn_nav.geometry import path_length
 from bodqn_tuner.evaluation.episode import Episode
 from bodqn_tuner.sim.task import COLLISION, SUCCESS, TIMEOUT
-from bodqn_tuner.worlds.routes import path_length
 
 
 def wilson_interval(count: int, total: int) -> tuple[float, float]:

@@ -12,13 +12,13 @@ from numpy.random import Generator
 from bodqn_nav.errors import InputError
 from bodqn_nav.geometry import Point
 from bodqn_nav.robot import Robot
+from bodqn_nav.state import GOAL_RADIUS
 from bodqn_tuner.worlds.places import Place
 from bodqn_tuner.worlds.routes import UNREACHED, Grid, clearance_grid, distance_grid, shortest_path
 from bodqn_tuner.worlds.world import World
 
 # Lengths for a Burger, in metres; they grow with `Robot.scale`.
 CELL = 0.05
-GOAL_RADIUS = 0.2
 START_MARGIN = 0.1
 """Free space between the footprint and any obstacle, at a start or a goal that is drawn."""
 DETOUR = 3.0

@@ -133,10 +133,6 @@ def shortest_path(distance: Grid, start: Point, clearance: Grid, radius: float) 
     return distance.points(trail[:count])
 
 
-def path_length(corners: np.ndarray) -> float:
-    return float(np.linalg.norm(np.diff(corners, axis=0), axis=1).sum())
-
-
 @kernel
 def _descend(values: np.ndarray, row: int, column: int, trail: np.ndarray) -> int:
     for count in range(len(trail)):

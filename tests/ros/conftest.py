@@ -1,0 +1,51 @@
+import os
+
+import pytest
+import rclpy
+
+from rig import Operator, Stack, simulated_robot, spinning, wait_for
+
+
+@pytest.fixture(scope="session", autouse=True)
+def ros(tmp_path_factory):
+    assert os.environ.get("ROS_AUTOMATIC_DISCOVERY_RANGE") == "LOCALHOST", "run these through tests/ros/run"
+    os.environ["ROS_HOME"] = str(tmp_path_factory.mktemp("ros_home"))
+    rclpy.init()
+    yield
+    rclpy.shutdown()
+
+
+@pytest.fixture(scope="module")
+def shared_stack():
+    with Stack("/tb3") as stack:
+        yield stack
+
+
+@pytest.fixture
+def stack(shared_stack):
+    shared_stack.revive()
+    return shared_stack
+
+
+@pytest.fixture
+def operator(stack):
+    with spinning(Operator(stack.namespace)) as node:
+        yield node
+
+
+@pytest.fixture
+def robot(request, stack, operator):
+    """A new robot at the origin, before a stack that has no goal."""
+    with simulated_robot(stack.namespace, **getattr(request, "param", {})) as node:
+        wait_for(lambda: node.commands and len(node.scans.sent_at) > 8)
+        operator.send(float("nan"), 0)
+        operator.wait_for("INVALID_GOAL")
+        yield node
+        assert node.body["clearance"] > 0
+
+
+@pytest.fixture
+def driving(robot, operator):
+    operator.send(3.5, 0)
+    wait_for(lambda: robot.body["x"] > 0.1)
+    return robot
