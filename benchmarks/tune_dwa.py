@@ -17,8 +17,8 @@ from bodqn_tuner.worlds.places import Place
 from bodqn_tuner.worlds.tasks import TASKS
 
 TRIALS = 30
-WEIGHT = Range(low=0.02, high=2, log=True)
-SPACE = Space({"heading": WEIGHT, "clearance": WEIGHT, "speed": WEIGHT, "horizon": Range(low=0.4, high=2.5)})
+WEIGHT = Range(low=0.005, high=2, log=True)
+SPACE = Space({"heading": WEIGHT, "clearance": WEIGHT, "speed": WEIGHT, "horizon": Range(low=0.2, high=2.5, log=True)})
 
 
 def main():

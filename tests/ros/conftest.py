@@ -37,7 +37,7 @@ def operator(stack):
 def robot(request, stack, operator):
     """A new robot at the origin, before a stack that has no goal."""
     with simulated_robot(stack.namespace, **getattr(request, "param", {})) as node:
-        wait_for(lambda: node.commands and len(node.scans.sent_at) > 8)
+        wait_for(lambda: len(node.scans.sent_at) > 5)
         operator.send(float("nan"), 0)
         operator.wait_for("INVALID_GOAL")
         yield node

@@ -21,7 +21,8 @@ def navigate(operator):
         wait_for(sent.done)
         return sent.result(), sent.result().get_result_async(), feedback
 
-    return navigate
+    yield navigate
+    client.destroy()
 
 
 def outcome(result):

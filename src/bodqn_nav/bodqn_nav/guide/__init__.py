@@ -14,7 +14,7 @@ from bodqn_nav.robot import Robot
 from bodqn_nav.status import Advice, Halt, Status
 
 # In cells, of which the robot's radius is three.
-LOOKAHEAD = 14.0
+LOOKAHEAD = 17.0
 RECOVERY_LOOKAHEAD = 5.0
 STRAYED = 8.0
 PROGRESS = 4.0

@@ -148,7 +148,7 @@ def _recount(layers: Layers) -> None:
 @kernel
 def _weigh(layers: Layers, row: int, column: int, change: int) -> None:
     before = layers.evidence[row, column]
-    highest = max(before, SOLID - 1) if change == FAR_HIT else CERTAIN
+    highest = SOLID - 1 if change == FAR_HIT and before < SOLID else CERTAIN
     after = min(max(max(before, FREE) + change, FREE), highest)
     layers.evidence[row, column] = after
     _crowd(layers.crowding, row, column, before, after)

@@ -10,12 +10,14 @@ from bodqn_nav.perception import View
 from bodqn_nav.robot import Robot
 from bodqn_nav.shield import MARGIN, free_distance
 
-CONE = 0.8
+CONE = 1.1
 """The largest bearing that the policy is given. In training, a goal behind it mostly means that it is on a detour,
 and so it learns to drive on."""
-LEAD = 0.3
+LEAD = 0.4
 """The farthest target that a Burger's policy is given, in metres. No wall fits before a goal so near, so it has
 learned to head straight for one."""
+GAIN = 1.5
+"""Bearings are exaggerated by this factor, since a goal so near is reached even by a policy that aims beside it."""
 BEHIND = 2.6
 """Past this bearing the robot keeps turning the same way, or lag would swing it to and fro."""
 ALIGNED = 0.15
@@ -36,7 +38,7 @@ class Steering:
     def lead(self, pose: Pose, waypoint: Point) -> Point:
         """Return the waypoint, drawn in and swung about the robot until it lies in the cone just ahead."""
         ahead, left = to_local(*waypoint, pose)
-        direction = pose[2] + min(max(self._steady(math.atan2(left, ahead)), -CONE), CONE)
+        direction = pose[2] + min(max(GAIN * self._steady(math.atan2(left, ahead)), -CONE), CONE)
         distance = min(math.hypot(ahead, left), LEAD * self._robot.scale)
         return pose[0] + distance * math.cos(direction), pose[1] + distance * math.sin(direction)
 

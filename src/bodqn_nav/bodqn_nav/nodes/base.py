@@ -25,13 +25,14 @@ class Base:
 
     def connect(self) -> bool:
         """Return whether a base is listening. One that has just begun to is stopped first."""
+        if (kind := self._subscribed_type()) and kind is not getattr(self._publisher, "msg_type", None):
+            if self._publisher:  # One process cannot offer a topic in two types.
+                self.close()
+                self._node.destroy_publisher(self._publisher)
+            self._publisher, self._heard = self._node.create_publisher(kind, TOPIC, 10), False
         heard = bool(self._publisher and self._publisher.get_subscription_count())
         if heard and not self._heard:
             self._stop()
-        if not heard and (kind := self._subscribed_type()) and kind is not getattr(self._publisher, "msg_type", None):
-            if self._publisher:  # One process cannot offer a topic in two types.
-                self._node.destroy_publisher(self._publisher)
-            self._publisher = self._node.create_publisher(kind, TOPIC, 10)
         self._heard = heard
         return heard
 
