@@ -1,6 +1,7 @@
 """Start-up, latency, memory and CPU of the four nodes at 10 Hz. Run it with `tests/ros/run --python`."""
 
 import os
+import subprocess
 import time
 from pathlib import Path
 
@@ -9,14 +10,17 @@ import rclpy
 
 from rig import NODES, Operator, Stack, simulated_robot, spinning
 
-GOALS = [(3.0, 1.0), (0.0, 1.2), (2.0, -1.0)]
+GOALS = [(3.0, 1.0), (0.0, 1.2)]
 
 
 def usage(stack):
-    """Return the seconds of CPU and the resident megabytes of all the nodes."""
-    rows = [Path(f"/proc/{p.popen.pid}/stat").read_text().rpartition(")")[2].split() for p in stack.processes.values()]
-    ticks, pages = sum(int(row[11]) + int(row[12]) for row in rows), sum(int(row[21]) for row in rows)
-    return ticks / os.sysconf("SC_CLK_TCK"), pages * os.sysconf("SC_PAGE_SIZE") / 1e6
+    """Return the seconds of CPU and the megabytes of all the nodes, with shared pages counted once (PSS)."""
+    nodes = [process.popen.pid for process in stack.processes.values()]
+    children = subprocess.check_output(["pgrep", "-P", ",".join(map(str, nodes))], text=True).split()
+    rows = [Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split() for pid in nodes + children]
+    maps = [Path(f"/proc/{pid}/smaps_rollup").read_text() for pid in nodes + children]
+    kibibytes = sum(int(text.partition("Pss:")[2].split()[0]) for text in maps)
+    return sum(int(row[11]) + int(row[12]) for row in rows) / os.sysconf("SC_CLK_TCK"), kibibytes * 1024 / 1e6
 
 
 def main():

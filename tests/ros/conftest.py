@@ -46,6 +46,7 @@ def robot(request, stack, operator):
 
 @pytest.fixture
 def driving(robot, operator):
+    wait_for(lambda: robot.count_publishers("cmd_vel") >= 2)  # motion, and its standby
     operator.send(3.5, 0)
     wait_for(lambda: robot.body["x"] > 0.1)
     return robot

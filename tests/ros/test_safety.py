@@ -45,15 +45,24 @@ def test_the_last_command_before_a_signal_ends_motion_is_zero(driving, stack, nu
     assert driving.commands[-1][1:] == (0, 0)
 
 
-def test_after_kill_9_the_new_motion_sends_zero_first_within_a_second(driving, stack):
-    stack.processes["motion"].end(signal.SIGKILL)
+def test_kill_9_of_motion_stops_the_robot_and_the_new_motion_sends_zero_first(driving, stack):
     killed_at = time.monotonic()
-    stack.start("motion", wait=False)
-    assert driving.moving()
-    first = wait_for(lambda: next((command for command in driving.commands if command[0] > killed_at + 0.05), None))
-    assert first[1:] == (0, 0)
-    assert first[0] - killed_at < 1.0
-    wait_for(stack.processes["motion"].ready)
+    stack.processes["motion"].end(signal.SIGKILL)
+    assert seconds_until_stopped(driving, killed_at) < 0.5
+    driving.commands.clear()
+    stack.start("motion")
+    assert wait_for(lambda: driving.commands)[0][1:] == (0, 0)
+    wait_for(driving.moving)
+
+
+def test_a_motion_that_hangs_stops_the_robot(driving, stack):
+    hung_at, process = time.monotonic(), stack.processes["motion"].popen
+    process.send_signal(signal.SIGSTOP)
+    try:
+        assert seconds_until_stopped(driving, hung_at) < 0.5
+    finally:
+        process.send_signal(signal.SIGCONT)
+    wait_for(driving.moving)
 
 
 def test_an_emergency_stop_drops_the_goal_and_outlives_kill_9(driving, operator, stack):

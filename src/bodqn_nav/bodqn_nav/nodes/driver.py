@@ -13,6 +13,7 @@ from bodqn_nav.nodes.base import Base
 from bodqn_nav.nodes.latch import EmergencyStop
 from bodqn_nav.nodes.node import LATCHED, LATEST, Node
 from bodqn_nav.nodes.sensors import Sensors
+from bodqn_nav.nodes.standby import Standby
 from bodqn_nav.robot import Robot
 from bodqn_nav.status import Status
 
@@ -26,6 +27,7 @@ class Driver:
         node.parameter("max_speed", 2.0, "a cap on the policy's speed, in m/s", False, floating_point_range=limits)
         self._node, self._base, self._file = node, base, node.read_policy()
         robot = Robot(**self._file.robot)
+        self._standby = Standby(base.topic)
         rehearse(robot, guide=False)
         self._motion, self._stop = Motion(robot), EmergencyStop(node)
         self._mismatch = False
@@ -56,6 +58,7 @@ class Driver:
         now = self._node.seconds()
         fault = Status.EMERGENCY_STOP if self._stop.latched else Status.POLICY_MISMATCH if self._mismatch else None
         linear, angular, status = self._motion.poll(now, self._sensors.odometry_is_fresh(now), fault)
+        self._standby.beat(moving=any((linear, angular, *self._base.velocity)))
         self._base.send(linear, angular, again=self._stop.latched or (acted and status.driving))
         if (news := (status, bool(fault) or self._motion.stalled)) != self._status:
             if not (status.driving and self._status and self._status[0].driving):
@@ -65,9 +68,11 @@ class Driver:
 
     def _display(self) -> None:
         status, pose = self._status[0] if self._status else Status.IDLE, self._motion.senses.pose
-        if self._base.connect():
-            self._node.report(status.value, not status.troubled)
-        else:
+        if not self._base.connect():
             self._node.report("no base subscribes to cmd_vel", well=False)
+        elif not self._standby.alive():
+            self._node.report("the standby has died; restart this node", well=False)
+        else:
+            self._node.report(status.value, not status.troubled)
         if pose:
             self._markers.show(lambda: markers.decision(pose, self._q_values, status))

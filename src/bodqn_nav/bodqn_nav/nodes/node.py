@@ -3,10 +3,9 @@
 import os
 import signal
 import sys
-import threading
 import time
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Callable
+from typing import TYPE_CHECKING, Any, Callable, List
 
 import rclpy.node
 from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus
@@ -14,6 +13,7 @@ from rcl_interfaces.msg import ParameterDescriptor
 from rclpy.clock import Clock, ClockType
 from rclpy.exceptions import ParameterException
 from rclpy.executors import SingleThreadedExecutor
+from rclpy.node import PublisherEventCallbacks, SubscriptionEventCallbacks
 from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
 from rclpy.signals import SignalHandlerOptions
 
@@ -47,6 +47,16 @@ class Node(rclpy.node.Node):
         descriptor = ParameterDescriptor(description=description, read_only=read_only, **limits)
         return self.declare_parameter(name, default, descriptor).value
 
+    # rclpy gives each endpoint handlers for QoS events, and its executor then polls them all for every message.
+    # These endpoints are compatible with any QoS that makes sense, so they go without.
+    def create_publisher(self, *arguments: Any, **options: Any) -> Any:
+        callbacks = PublisherEventCallbacks(use_default_callbacks=False)
+        return super().create_publisher(*arguments, **{**options, "event_callbacks": callbacks})
+
+    def create_subscription(self, *arguments: Any, **options: Any) -> Any:
+        callbacks = SubscriptionEventCallbacks(use_default_callbacks=False)
+        return super().create_subscription(*arguments, **{**options, "event_callbacks": callbacks})
+
     def seconds(self) -> float:
         """Return the time for judging staleness. Unlike the wall clock, it is not stepped by time synchronisation."""
         return self.get_clock().now().nanoseconds * 1e-9 if self._simulated_time else time.monotonic()
@@ -79,9 +89,9 @@ class Node(rclpy.node.Node):
 
 def run(kind: Callable[[], Node]) -> int:
     """Run a node until a signal. The handlers are ours because rclpy's would end ROS before a last message is sent."""
-    ending = threading.Event()
+    signals: List[int] = []  # not an Event, whose lock a second signal could find taken by the first
     for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
-        signal.signal(number, lambda *_: ending.set())
+        signal.signal(number, lambda received, _: signals.append(received))
     rclpy.init(signal_handler_options=SignalHandlerOptions.NO)
     node, executor = kind(), SingleThreadedExecutor()
     try:
@@ -89,8 +99,8 @@ def run(kind: Callable[[], Node]) -> int:
         executor.add_node(node)
         node.report("ready")
         node.get_logger().info("ready")
-        while not ending.is_set():
-            executor.spin_once(timeout_sec=0.2)
+        while not signals:
+            executor.spin_once()  # A timeout would cost a new timer each time, and the diagnostics end the wait.
     except (InputError, OSError, ParameterException) as error:
         print(f"{node.get_name()}:", *str(error).splitlines(), file=sys.stderr)
         return 2

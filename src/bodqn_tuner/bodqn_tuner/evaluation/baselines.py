@@ -22,10 +22,10 @@ def random_pilot(robot: Robot, rng: Generator) -> Pilot:
 class Weights(NamedTuple):
     """Of the dynamic window's score, beside a weight of one for progress. See benchmarks/tune_dwa.py."""
 
-    heading: float = 0.3
-    clearance: float = 0.5
-    speed: float = 0.2
-    horizon: float = 1.2
+    heading: float = 2.0
+    clearance: float = 2.0
+    speed: float = 0.005
+    horizon: float = 0.6
     """Seconds for which each arc is followed."""
 
 

@@ -1,0 +1,71 @@
+"""A child process of `motion` that stops the base if `motion` dies or hangs while driving. It sends nothing but zero.
+
+A respawned `motion` cannot do that in time: DDS takes from a tenth of a second to several to find the base again.
+"""
+
+import contextlib
+import os
+import select
+import subprocess
+import sys
+import time
+
+import rclpy.node
+
+from bodqn_nav.nodes.base import REPEAT, Base
+
+SILENCE = 0.35
+"""Seconds without a heartbeat after which `motion` counts as hung."""
+SEARCH_TIME = 10.0
+"""Seconds for which it goes on looking for the base, if `motion` dies before that is found."""
+
+
+class Standby:
+    def __init__(self, topic: str) -> None:
+        reading, self._pipe = os.pipe()
+        os.set_blocking(self._pipe, False)
+        # In a session of its own, it is spared by whatever kills the terminal's processes.
+        self._process = subprocess.Popen([sys.executable, "-m", __name__, topic], stdin=reading, start_new_session=True)
+        os.close(reading)
+
+    def alive(self) -> bool:
+        return self._process.poll() is None
+
+    def beat(self, moving: bool) -> None:
+        with contextlib.suppress(BlockingIOError, BrokenPipeError):
+            os.write(self._pipe, b"1" if moving else b"0")
+
+
+def _stop(base: Base, patience: float) -> None:
+    deadline = time.monotonic() + patience
+    while not base.connect() and time.monotonic() < deadline:
+        time.sleep(0.02)
+    for _ in range(6):
+        base.send(0.0, 0.0, again=True)
+        time.sleep(REPEAT / 6)
+
+
+def main(topic: str) -> None:
+    rclpy.init(args=[])
+    node = rclpy.node.Node("_motion_standby", namespace=topic.rpartition("/")[0], start_parameter_services=False)
+    base, moving, looked_at = Base(node, topic, greets=False), False, 0.0
+    while True:
+        if time.monotonic() - looked_at > SILENCE:
+            looked_at = time.monotonic()
+            base.connect()
+        if not select.select([0], [], [], SILENCE)[0]:
+            if moving:
+                _stop(base, patience=0.0)
+            moving = moving and not base.connect()
+        elif beats := os.read(0, 2**16):
+            moving = beats.endswith(b"1")
+        else:
+            break
+    if moving:
+        _stop(base, SEARCH_TIME)
+    node.destroy_node()
+    rclpy.shutdown()
+
+
+if __name__ == "__main__":
+    main(sys.argv[1])
