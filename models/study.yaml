@@ -3,6 +3,7 @@
 minutes: 15
 trials: 12
 initial_trials: 5
+try_defaults: false
 trial: {steps: 2500000}
 finalists: 2
 confirmations: 1

@@ -8,6 +8,7 @@ from bodqn_nav.errors import InputError
 from bodqn_nav.policy.file import PolicyFile
 from bodqn_tuner.agents import checkpoint, training
 from bodqn_tuner.agents.scores import episodes_to_convergence, training_scores
+from bodqn_tuner.agents.settings import for_longer_training
 from bodqn_tuner.agents.training import run_trial
 from bodqn_tuner.config import TrainConfig, TuneConfig, load
 from bodqn_tuner.evaluation.evaluate import BARE, drive, scores_of
@@ -86,3 +87,14 @@ def test_the_papers_two_measures_worked_out_by_hand():
     assert training_scores(rewards[:60])["training_reward"] == 0.5
     assert episodes_to_convergence([0.01] * 50 + [1.0] * 50) == 69  # 19 of the last 20 make 0.95
     assert episodes_to_convergence(rewards[:75]) is None
+
+
+def test_only_searched_settings_are_adjusted_for_a_longer_training():
+    found = {"learning_rate": 0.003, "replay_size": 10_000, "width": 64}
+    assert for_longer_training(found, 27) == {
+        "learning_rate": pytest.approx(0.001),
+        "replay_size": 270_000,
+        "width": 64,
+    }
+    assert for_longer_training({"replay_size": 5_000_000}, 27) == {"replay_size": 5_000_000}
+    assert for_longer_training(found, 0.5) == found

@@ -89,5 +89,10 @@ def test_a_policy_runs_on_python_36():
         "import sys, numpy; from bodqn_nav.policy import Policy; assert sys.version_info[:2] == (3, 6); "
         f"print(Policy.load('turtlebot3_burger').q_values(numpy.array({STATE})).tolist())"
     )
+    for name in ("__init__", "node", "dqn_policy"):  # ROS is not there to import, so these are only parsed
+        parse = "import ast, sys; ast.parse(open(sys.argv[1]).read())"
+        subprocess.run(
+            [prefix / "bin/python", "-c", parse, ROOT / f"src/bodqn_nav/bodqn_nav/nodes/{name}.py"], check=True
+        )
     values = json.loads(subprocess.check_output([prefix / "bin/python", "-Bc", code], cwd=ROOT / "src/bodqn_nav"))
     np.testing.assert_allclose(values, Policy.load(BURGER_POLICY).q_values(np.array(STATE)), atol=1e-5)

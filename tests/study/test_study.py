@@ -1,5 +1,6 @@
 import time
 
+import numpy as np
 import optuna
 import pytest
 
@@ -82,3 +83,10 @@ def test_a_damaged_or_later_study_is_refused(tmp_path):
     (tmp_path / "study.db").write_bytes(b"junk" * 1000)
     with pytest.raises(InputError, match="not a database"):
         Store(tmp_path)
+
+
+def test_finalists_are_not_near_copies_of_each_other(tmp_path):
+    _, records = run(tmp_path, lambda x, _: x, trials=30)
+    finalists = sorted({record.point["x"] for record in records["confirmation"]})
+    assert len(finalists) == 3
+    assert min(np.diff(finalists)) >= 0.2

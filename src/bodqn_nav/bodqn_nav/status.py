@@ -34,8 +34,8 @@ class Status(str, enum.Enum):
     GOAL_TOO_FAR = "gave up: the goal is beyond the limit of 1000 m"
     INVALID_GOAL = "gave up: the goal is not finite"
     UNKNOWN_FRAME = "gave up: no transform leads from the goal's frame to the odometry's"
-    EMERGENCY_STOP = "gave up: the emergency stop is latched"
-    POLICY_MISMATCH = "gave up: the nodes hold different policy files"
+    EMERGENCY_STOP = "gave up: the emergency stop was pressed"
+    POLICY_MISMATCH = "gave up: the nodes held different policy files"
 
     def __str__(self) -> str:
         return self.value

@@ -31,6 +31,7 @@ PRESETS: dict[str, dict[str, Any]] = {
     "paper": {
         "environment": {"robots": 1, "turn_on_spot": True, "randomise": False},
         "learner": PLAIN_DQN,
+        "try_defaults": False,
         "objective": "training_reward",
         "trial": {"episodes": 200},
         "final": {"episodes": 200},

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from bodqn_nav.policy.file import PolicyFile
+from bodqn_tuner.agents.settings import for_longer_training
 from bodqn_tuner.config import UNTUNED, TrainConfig, TuneConfig
 from bodqn_tuner.evaluation.comparison import compare_on_test_worlds
 from bodqn_tuner.folder import BEST, POLICY, SCORES, UNTUNED_POLICY, claim, refuse_changes, write_atomically
@@ -37,11 +38,13 @@ def tune(
         space = Space(config.space)
         with LocalWorkers("bodqn_tuner.agents.training:run_trial", workers) as dispatcher:
             study = Study(config, space, stored, dispatcher, config.make_trial, show, started)
-            study.search(_method(config, space))
+            study.search(_method(config, space), space.nearest(dict(config.learner)) if config.try_defaults else None)
             winner = study.confirm()
+            budget, seed = study.final_budget(winner, runs=1 + config.baseline), study.final_seed()
+            if not config.final and budget.steps and config.trial.steps:
+                winner = for_longer_training(winner, budget.steps / config.trial.steps)
             # The baseline gets the winner's network and steps, as in the paper.
             trials = {POLICY: winner} | ({UNTUNED_POLICY: winner | UNTUNED} if config.baseline else {})
-            budget, seed = study.final_budget(winner, len(trials)), study.final_seed()
             best = TrainConfig(
                 environment=config.environment,
                 learner=config.learner.model_copy(update=winner),

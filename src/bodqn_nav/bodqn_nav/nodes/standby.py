@@ -14,6 +14,7 @@ import rclpy.node
 
 from bodqn_nav.nodes.base import REPEAT, Base
 
+HEARTBEAT = 0.1
 SILENCE = 0.35
 """Seconds without a heartbeat after which `motion` counts as hung."""
 SEARCH_TIME = 10.0
@@ -27,13 +28,16 @@ class Standby:
         # In a session of its own, it is spared by whatever kills the terminal's processes.
         self._process = subprocess.Popen([sys.executable, "-m", __name__, topic], stdin=reading, start_new_session=True)
         os.close(reading)
+        self._moving, self._beat_at = False, 0.0
 
     def alive(self) -> bool:
         return self._process.poll() is None
 
     def beat(self, moving: bool) -> None:
-        with contextlib.suppress(BlockingIOError, BrokenPipeError):
-            os.write(self._pipe, b"1" if moving else b"0")
+        if moving != self._moving or time.monotonic() - self._beat_at > HEARTBEAT:
+            self._moving, self._beat_at = moving, time.monotonic()
+            with contextlib.suppress(BlockingIOError, BrokenPipeError):
+                os.write(self._pipe, b"1" if moving else b"0")
 
 
 def _stop(base: Base, patience: float) -> None:

@@ -4,6 +4,8 @@ from pydantic import Field
 
 from bodqn_tuner.schema import Settings
 
+LARGEST_GROWN_REPLAY = 2_000_000
+
 
 class DqnSettings(Settings):
     # The paper's Table 3, which a study searches by default.
@@ -34,3 +36,16 @@ class DqnSettings(Settings):
 
 PLAIN_DQN = {"double": False, "n_step": 1, "anneal": False, "averaging": 1.0}
 """The DQN of Mnih et al. (2015), as the paper uses it."""
+
+
+def for_longer_training(settings: dict[str, float], factor: float) -> dict[str, float]:
+    """Return settings that were found in short trials, adjusted for a training `factor` times as long.
+
+    That needs smaller updates, and a buffer that still holds the same share of its experience.
+    """
+    adjusted, factor = dict(settings), max(factor, 1.0)
+    if "learning_rate" in settings:
+        adjusted["learning_rate"] /= factor ** (1 / 3)
+    if size := settings.get("replay_size"):
+        adjusted["replay_size"] = int(max(size, min(factor * size, LARGEST_GROWN_REPLAY)))
+    return adjusted

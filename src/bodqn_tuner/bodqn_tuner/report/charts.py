@@ -51,7 +51,7 @@ def best_over_trials(search: Sequence[Record], objective: str) -> Figure:
     values = np.array([np.nan if record.value is None else record.value for record in search])
     numbers, by_gp = np.arange(len(search)), np.array([record.origin == "gp" for record in search])
     ax.step(numbers, np.fmax.accumulate(values), where="post", color=BLUE, label="best so far")
-    for chosen, label, colour in ((~by_gp, "drawn at random", GREY), (by_gp, "proposed by the GP", BLUE)):
+    for chosen, label, colour in ((~by_gp, "not by the GP", GREY), (by_gp, "proposed by the GP", BLUE)):
         if chosen.any():
             ax.scatter(numbers[chosen], values[chosen], s=16, color=colour, label=label, zorder=3)
     if len(failed := numbers[np.isnan(values)]):

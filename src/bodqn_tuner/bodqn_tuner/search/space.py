@@ -58,3 +58,8 @@ class Space:
     def snap(self, unit: np.ndarray) -> np.ndarray:
         """Move rows of the cube to where the points that they decode to lie."""
         return (self._warp(self._values(unit)) - self._start) / self._span
+
+    def nearest(self, values: dict[str, float]) -> Point:
+        """Return the point that has these values, as far as the ranges allow."""
+        clipped = {name: min(max(values[name], r.low), r.high) for name, r in self.ranges.items()}
+        return {name: int(value) if self.ranges[name].integer else value for name, value in clipped.items()}

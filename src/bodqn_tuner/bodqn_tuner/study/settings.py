@@ -15,10 +15,13 @@ class StudySettings(Settings):
     """For everything: the search, choosing the winner, training it and testing it."""
     trials: int = Field(50, ge=1, le=10_000)
     initial_trials: int = Field(8, ge=2)
+    try_defaults: bool = True
+    """Make the learner's default settings the first of the initial trials."""
     patience: int = Field(25, ge=1)
     """The search has converged when this many of the GP's trials in a row bring no new best."""
     objective: Literal["validation", "training_reward"] = "validation"
-    trial: Budget = Budget(steps=1_500_000, seconds=8)
+    trial: Budget = Budget(steps=800_000, seconds=8)
+    """Most trials reach these steps. If time were the limit, a network too small to get far would win on speed."""
     finalists: int = Field(3, ge=1, le=100)
     confirmations: int = Field(2, ge=1, le=100)
     """New seeds for each finalist."""

@@ -20,8 +20,10 @@ from bodqn_tuner.study.workers import Dispatcher, Event
 
 # The shares of the time budget by which the stages end. The rest is for testing and the report.
 SEARCH_ENDS, CONFIRMATION_ENDS, TRAINING_ENDS = 0.42, 0.54, 0.89
-CONFIRMATION_LENGTH = 2
+CONFIRMATION_LENGTH = 3
 """A finalist trains this many times as long as a trial, which favours settings that keep improving."""
+FINALIST_SPACING = 0.2
+"""Finalists differ by this share of some range. A search ends in a cluster, and its members would tell the same."""
 HEADROOM = 0.9
 """The share of the time left that the final training plans to use, so that its time cap seldom binds."""
 
@@ -54,8 +56,8 @@ class Study:
     def clock(self) -> float:
         return time.monotonic() - self._zero
 
-    def search(self, method: Method) -> None:
-        """Run trials until their cap, the search's share of the time, or convergence."""
+    def search(self, method: Method, first: Point | None = None) -> None:
+        """Run trials, starting with `first`, until their cap, the search's share of the time, or convergence."""
         settings, records = self._settings, self._store.records["search"]
         deadline = SEARCH_ENDS * self._total
         budget = settings.trial.model_copy(update={"seconds": min(settings.trial.seconds or deadline, deadline / 4)})
@@ -65,7 +67,8 @@ class Study:
             progress = max(count / settings.trials, self.clock() / deadline)
             if (count and progress >= 1) or method.converged(history):
                 return None
-            proposal = method.propose(history, [other.point for other in running], progress)
+            pending = [other.point for other in running]
+            proposal = Proposal(first, "default") if first and not count else method.propose(history, pending, progress)
             return Task(proposal, self._make_trial(proposal.point, self._seed("search", count), budget))
 
         if "finalists" in self._store.notes:
@@ -78,7 +81,11 @@ class Study:
         if all(record.value is None for record in records):
             raise InputError(f"every trial failed; the last because {records[-1].failure}")
         ranked = [int(i) for i in np.argsort(-method.merits(_history(records))) if records[i].value is not None]
-        self._store.note("finalists", ranked[: settings.finalists])
+        places, finalists = self._space.encode([record.point for record in records]), ranked[:1]
+        for number in ranked:
+            if np.abs(places[finalists] - places[number]).max(1).min() >= FINALIST_SPACING:
+                finalists.append(number)
+        self._store.note("finalists", finalists[: settings.finalists])
 
     def confirm(self) -> Point:
         """Return the finalist with the best mean over new seeds. The scores that made it a finalist do not count."""
