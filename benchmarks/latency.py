@@ -53,7 +53,7 @@ def main():
     common.use_one_core()
     runs = [("tb3_world", "lds-01"), ("nav2_warehouse", "lds-01"), ("nav2_warehouse", "rplidar")]
     rows = [[f"{name}, {lidar}", *an_hour(name, LIDARS[lidar])] for name, lidar in runs]
-    print_table(["", "median, ms", "99%, ms", "worst, ms", "driven, m", "MB at 10 min", "MB at 60 min"], rows)
+    print_table(["", "median, ms", "99%, ms", "worst, ms", "driven, m", "MiB at 10 min", "MiB at 60 min"], rows)
 
 
 if __name__ == "__main__":
