@@ -36,9 +36,9 @@ def operator(stack):
 @pytest.fixture
 def robot(request, stack, operator):
     """A new robot at the origin, before a stack that has no goal."""
+    operator.send(float("nan"), 0)  # ends the goal of the test before
     with simulated_robot(stack.namespace, **getattr(request, "param", {})) as node:
         wait_for(lambda: len(node.scans.sent_at) > 5)
-        operator.send(float("nan"), 0)
         operator.wait_for("INVALID_GOAL")
         yield node
         assert node.body["clearance"] > 0
@@ -47,6 +47,7 @@ def robot(request, stack, operator):
 @pytest.fixture
 def driving(robot, operator):
     wait_for(lambda: robot.count_publishers("cmd_vel") >= 2)  # motion, and its standby
+    start = robot.body["x"]
     operator.send(3.5, 0)
-    wait_for(lambda: robot.body["x"] > 0.1)
+    wait_for(lambda: robot.body["x"] > start + 0.1 and robot.moving())
     return robot
