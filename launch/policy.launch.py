@@ -10,7 +10,7 @@ from launch import LaunchDescription
 MODEL = EnvironmentVariable("TURTLEBOT3_MODEL", default_value="any")
 ARGUMENTS = {
     "policy": ("shipped", "an ONNX file, or 'shipped' for the robot model's own"),
-    "backend": ("onnxruntime", "what runs the network"),
+    "backend": ("tensorrt", "what runs the network: auto, tensorrt or onnxruntime"),
     "robot_model": (MODEL, "burger, waffle_pi or any"),
     "namespace": ("", "the robot's"),
     "use_sim_time": ("false", "follow /clock"),

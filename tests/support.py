@@ -1,5 +1,6 @@
 """Worlds, scans and commands that many tests need."""
 
+import json
 import math
 import os
 import subprocess
@@ -7,9 +8,11 @@ import sys
 from pathlib import Path
 
 import numpy as np
+import onnx
 import pytest
 from PIL import Image
 
+from bodqn_nav.policy.file import CHECKSUM_KEY, METADATA_KEY, checksum
 from bodqn_nav.robot import BURGER
 from bodqn_tuner.evaluation.episode import drive_episode
 from bodqn_tuner.evaluation.lidars import LIDARS, LaserScan
@@ -37,6 +40,21 @@ def data(name):
 
 def bodqn(*arguments, **options):
     return subprocess.run([*BODQN, *map(str, arguments)], capture_output=True, text=True, timeout=600, **options)
+
+
+def edited_policy(change):
+    """Return the shipped policy with its model or metadata changed, and a checksum to match."""
+    model = onnx.load(BURGER_POLICY)
+    metadata = json.loads(next(entry.value for entry in model.metadata_props if entry.key == METADATA_KEY))
+    change(model, metadata)
+    text = json.dumps(metadata)
+    onnx.helper.set_model_props(model, {METADATA_KEY: text, CHECKSUM_KEY: checksum(model, text)})
+    return model.SerializeToString()
+
+
+def random_states(count):
+    low, high = [0.1] * 11 + [-math.pi], [3.5] * 10 + [6.0, math.pi]
+    return np.random.default_rng(0).uniform(low, high, (count, 12)).astype(np.float32)
 
 
 def room(half=2.0, walls=(), boxes=(), cylinders=(), movers=(), noise=0.0):

@@ -9,21 +9,11 @@ import pytest
 
 from bodqn_nav.errors import InputError
 from bodqn_nav.policy import Policy
-from bodqn_nav.policy.file import CHECKSUM_KEY, METADATA_KEY, PolicyFile, checksum
+from bodqn_nav.policy.file import PolicyFile
 from bodqn_nav.robot import ROBOTS, Robot
-from support import BURGER_POLICY, ROOT, require
+from support import BURGER_POLICY, ROOT, edited_policy, require
 
 STATE = [1.0, 0.4, 2.0, 3.5, 3.0, 0.8, 0.5, 0.3, 1.0, 2.0, 2.5, -0.7]
-
-
-def edited(change):
-    """Return the shipped policy with its model or metadata changed, and a checksum to match."""
-    model = onnx.load(BURGER_POLICY)
-    metadata = json.loads(next(entry.value for entry in model.metadata_props if entry.key == METADATA_KEY))
-    change(model, metadata)
-    text = json.dumps(metadata)
-    onnx.helper.set_model_props(model, {METADATA_KEY: text, CHECKSUM_KEY: checksum(model, text)})
-    return model.SerializeToString()
 
 
 @pytest.mark.parametrize("name", ROBOTS)
@@ -44,10 +34,13 @@ def test_each_robot_has_a_shipped_policy_that_tensorrt_8_can_parse(name):
         (lambda: b"version https://git-lfs.github.com/spec/v1\n", "not an ONNX file"),
         (lambda: BURGER_POLICY.read_bytes()[:5000], "damaged"),
         (lambda: onnx.helper.make_model(onnx.GraphProto(name="other")).SerializeToString(), "not a bodqn policy"),
-        (lambda: edited(lambda _, metadata: metadata.update(format_version=99)), "format version 99.*upgrade"),
-        (lambda: edited(lambda _, metadata: metadata.pop("scaling")), "metadata cannot be read"),
-        (lambda: edited(lambda model, _: setattr(model.graph.node[1], "op_type", "Tanh")), "does not give the Q"),
-        (lambda: edited(lambda model, _: setattr(model.graph.node[1], "op_type", "Nope")), "cannot run it"),
+        (lambda: edited_policy(lambda _, metadata: metadata.update(format_version=99)), "format version 99.*upgrade"),
+        (lambda: edited_policy(lambda _, metadata: metadata.pop("scaling")), "metadata cannot be read"),
+        (
+            lambda: edited_policy(lambda model, _: setattr(model.graph.node[1], "op_type", "Tanh")),
+            "does not give the Q",
+        ),
+        (lambda: edited_policy(lambda model, _: setattr(model.graph.node[1], "op_type", "Nope")), "cannot run it"),
     ],
 )
 def test_a_bad_file_gets_one_line_that_names_it(content, cause):
@@ -75,7 +68,7 @@ def test_the_robots_package_imports_neither_torch_nor_the_tuner():
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"
 
 
-def test_a_policy_runs_on_python_36():
+def test_a_policy_runs_on_python_36(tmp_path):
     prefix = ROOT / ".venv-py36"
     if not (prefix / "ready").exists():
         conda = next(filter(None, map(shutil.which, ("micromamba", "mamba", "conda"))), None)
@@ -85,14 +78,23 @@ def test_a_policy_runs_on_python_36():
         packages = ["onnx==1.11.0", "onnxruntime==1.10.0"]
         subprocess.run([prefix / "bin/python", "-m", "pip", "install", "-q", *packages], check=True)
         (prefix / "ready").touch()
-    code = (
-        "import sys, numpy; from bodqn_nav.policy import Policy; assert sys.version_info[:2] == (3, 6); "
-        f"print(Policy.load('turtlebot3_burger').q_values(numpy.array({STATE})).tolist())"
-    )
+    code = f"""
+import ctypes, os, sys, numpy, fake_gpu
+from bodqn_nav.policy import Policy
+assert sys.version_info[:2] == (3, 6)
+def q_values(backend):
+    return Policy.load('turtlebot3_burger', backend).q_values(numpy.array({STATE})).tolist()
+on_cpu = q_values('auto')
+os.environ['XDG_CACHE_HOME'] = sys.argv[1]
+sys.modules['tensorrt'], ctypes.CDLL = fake_gpu.tensorrt('8.2.1.9'), lambda _: fake_gpu.Driver(b'NVIDIA Tegra X1')
+print([on_cpu, q_values('tensorrt'), q_values('tensorrt')])
+assert sys.modules['tensorrt'].builds == 1
+"""
     for name in ("__init__", "node", "dqn_policy"):  # ROS is not there to import, so these are only parsed
         parse = "import ast, sys; ast.parse(open(sys.argv[1]).read())"
         subprocess.run(
             [prefix / "bin/python", "-c", parse, ROOT / f"src/bodqn_nav/bodqn_nav/nodes/{name}.py"], check=True
         )
-    values = json.loads(subprocess.check_output([prefix / "bin/python", "-Bc", code], cwd=ROOT / "src/bodqn_nav"))
-    np.testing.assert_allclose(values, Policy.load(BURGER_POLICY).q_values(np.array(STATE)), atol=1e-5)
+    paths = {"PYTHONPATH": f"{ROOT / 'src/bodqn_nav'}:{ROOT / 'tests'}"}
+    values = json.loads(subprocess.check_output([prefix / "bin/python", "-Bc", code, tmp_path], env=paths))
+    np.testing.assert_allclose(values, 3 * [Policy.load(BURGER_POLICY).q_values(np.array(STATE))], atol=1e-5)

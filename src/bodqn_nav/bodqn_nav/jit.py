@@ -2,13 +2,14 @@
 
 import functools
 import hashlib
-import os
 import sys
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any, TypeVar
 
 import numba
+
+from bodqn_nav.cache import cache_folder
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -30,7 +31,7 @@ def _compile(function: Function, fastmath: bool | set[str]) -> Function:
     # Numba checks only a function's own file, yet compiles its callees into it. A cache folder named after
     # every kernel source keeps an edited callee from running in its old form.
     default = numba.config.CACHE_DIR
-    root = default or Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "bodqn"
+    root = default or cache_folder()
     numba.config.CACHE_DIR = str(Path(root) / _fingerprint(function.__module__.partition(".")[0]))
     try:
         # Without the runtime (_nrt), passing an array costs no atomic reference count.

@@ -36,9 +36,11 @@ class Navigator:
         self._command = Command(0.0, 0.0, Status.IDLE)
 
     @classmethod
-    def load(cls, path: str | Path, guide: bool = True, shield: bool = True) -> "Navigator":
+    def load(
+        cls, path: str | Path, guide: bool = True, shield: bool = True, backend: str = "onnxruntime"
+    ) -> "Navigator":
         """Return a navigator for a policy file, with its kernels compiled so that no step has to wait."""
-        policy = Policy.load(path)
+        policy = Policy.load(path, backend)
         robot = Robot(**policy.file.robot)
         rehearse(robot, guide)
         return cls(robot, dqn_pilot(policy), guide, shield)

@@ -2,17 +2,15 @@
 
 from bodqn_msgs.msg import Action, State
 
-from bodqn_nav.errors import InputError
 from bodqn_nav.nodes.node import LATEST, Node, run
-from bodqn_nav.policy import Policy
+from bodqn_nav.policy import BACKENDS, Policy
 
 
 class PolicyNode(Node):
     def start(self) -> None:
-        backend = self.parameter("backend", "onnxruntime", "what runs the network: onnxruntime")
-        if backend != "onnxruntime":
-            raise InputError(f"unknown backend {backend!r}; choose onnxruntime")
-        self._policy = Policy(self.read_policy())
+        backend = self.parameter("backend", "auto", f"what runs the network: {', '.join(BACKENDS)}")
+        self._policy = Policy(self.read_policy(), backend)
+        self.get_logger().info(f"running on {self._policy.backend}")
         self._actions = self.create_publisher(Action, "bodqn/action", LATEST)
         self.create_subscription(State, "bodqn/state", self._on_state, LATEST)
 

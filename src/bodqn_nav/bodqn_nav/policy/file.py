@@ -3,7 +3,7 @@
 import hashlib
 import json
 from pathlib import Path
-from typing import Any, Dict, Union
+from typing import Any, Callable, Dict, Union
 
 import numpy as np
 import onnx
@@ -15,6 +15,7 @@ FORMAT_VERSION = 1
 METADATA_KEY, CHECKSUM_KEY = "bodqn", "bodqn_sha256"
 INPUT, OUTPUT = "observation", "q_values"
 MAX_BYTES = 256 * 2**20
+TOLERANCE = 1e-3
 SHIPPED = Path(__file__).parent.parent / "models"
 
 
@@ -56,6 +57,16 @@ class PolicyFile:
             raise
         except (KeyError, TypeError, ValueError, AttributeError):
             raise InputError(f"{name}: damaged: its metadata cannot be read") from None
+
+    @property
+    def label(self) -> str:
+        return f"{Path(self.name).name} {self.checksum[:12]}"
+
+    def is_reproduced_by(self, network: Callable[[np.ndarray], np.ndarray]) -> bool:
+        """Return whether a network, from (1, 12) to (1, 4), gives the Q-values that were stored at export."""
+        values = np.array([network(inputs[None])[0] for inputs in self.scaling(self.reference_states)])
+        expected = self.reference_values
+        return values.shape == expected.shape and np.allclose(values, expected, TOLERANCE, TOLERANCE)
 
     def ranked(self, q_values: np.ndarray) -> np.ndarray:
         """Return the (v, w) of the actions, the best first."""

@@ -2,14 +2,17 @@
 
 import numpy as np
 
-from bodqn_nav.errors import InputError
+from bodqn_nav.errors import InputError, Unavailable
 from bodqn_nav.policy.file import INPUT, OUTPUT, PolicyFile
 
 
 class OnnxRuntime:
     def __init__(self, file: PolicyFile) -> None:
-        import onnxruntime  # not at the top: a Jetson that runs TensorRT need not have it
-
+        try:
+            import onnxruntime  # not at the top: a Jetson that runs TensorRT need not have it
+        except ImportError:
+            raise Unavailable("ONNX Runtime is not installed; run 'pip install onnxruntime'") from None
+        self.description = f"ONNX Runtime {onnxruntime.__version__}"
         onnxruntime.disable_telemetry_events()
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = 1  # waking a second thread takes longer than the whole network
