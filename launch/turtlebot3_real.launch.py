@@ -1,6 +1,6 @@
 """The stack on a real robot. Run it on the computer that drives the base."""
 
-from launch.actions import DeclareLaunchArgument, GroupAction, IncludeLaunchDescription
+from launch.actions import DeclareLaunchArgument, GroupAction, IncludeLaunchDescription, OpaqueFunction
 from launch.conditions import IfCondition
 from launch.substitutions import LaunchConfiguration, PathJoinSubstitution
 from launch_ros.actions import Node
@@ -10,8 +10,10 @@ from launch_ros.substitutions import FindPackageShare
 from launch import LaunchDescription
 
 ARGUMENTS = {
+    "backend": ("auto", "what runs the network: auto, tensorrt or onnxruntime"),
     "max_speed": ("2.0", "a cap on the policy's speed, in m/s"),
     "guided": ("true", "plan through a map of the scans"),
+    "record": ("", "a folder for a row and a bag for each goal"),
     "rviz": ("false", "start RViz"),
     "bringup": ("false", "start ROBOTIS's robot.launch.py too"),
     "remote_policy": ("false", "leave dqn_policy to policy.launch.py on another computer"),
@@ -34,6 +36,11 @@ def node(executable, own_parameters, **options):
     )
 
 
+def recorder(context):
+    folder = LaunchConfiguration("record")
+    return [node("recorder", {"record": ParameterValue(folder, value_type=str)})] if folder.perform(context) else []
+
+
 def generate_launch_description():
     namespace = LaunchConfiguration("namespace")
     return LaunchDescription(
@@ -47,6 +54,7 @@ def generate_launch_description():
                 {"max_speed": ParameterValue(LaunchConfiguration("max_speed"), value_type=float)},
                 respawn=True,
             ),
+            OpaqueFunction(function=recorder),
             GroupAction(
                 [IncludeLaunchDescription(shared("turtlebot3_bringup", "robot.launch.py"))],
                 condition=IfCondition(LaunchConfiguration("bringup")),

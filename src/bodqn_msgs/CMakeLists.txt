@@ -7,8 +7,10 @@ find_package(std_msgs REQUIRED)
 
 rosidl_generate_interfaces(${PROJECT_NAME}
   msg/Action.msg
+  msg/GoalEvent.msg
   msg/State.msg
   msg/Status.msg
+  msg/Step.msg
   msg/Waypoint.msg
   DEPENDENCIES std_msgs
 )

@@ -6,6 +6,7 @@
   <maintainer email="bodqn@example.invalid">The bodqn project</maintainer>
   <license>Apache-2.0</license>
 
+  <exec_depend>ament_index_python</exec_depend>
   <exec_depend>bodqn_msgs</exec_depend>
   <exec_depend>diagnostic_msgs</exec_depend>
   <exec_depend>geometry_msgs</exec_depend>
@@ -21,7 +22,7 @@
   <exec_depend>tf2_msgs</exec_depend>
   <exec_depend>tf2_ros_py</exec_depend>
   <exec_depend>visualization_msgs</exec_depend>
-  <!-- Numba, ONNX and ONNX Runtime come from pip, through 'make ros': rosdep's pip keys fail under PEP 668. -->
+  <!-- The rest comes from pip, through 'make robot': rosdep's pip keys fail under PEP 668. -->
 
   <export>
     <build_type>ament_python</build_type>

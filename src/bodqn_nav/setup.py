@@ -2,7 +2,7 @@
 
 from setuptools import find_packages, setup
 
-NODES = ("guide", "lidar_state", "dqn_policy", "motion")
+NODES = ("guide", "lidar_state", "dqn_policy", "motion", "recorder", "run_goals", "doctor")
 LAUNCH = ("turtlebot3_real.launch.py", "policy.launch.py", "bodqn.rviz")
 
 setup(

@@ -46,7 +46,6 @@ def robot(request, stack, operator):
 
 @pytest.fixture
 def driving(robot, operator):
-    wait_for(lambda: robot.count_publishers("cmd_vel") >= 2)  # motion, and its standby
     start = robot.body["x"]
     operator.send(3.5, 0)
     wait_for(lambda: robot.body["x"] > start + 0.1 and robot.moving())

@@ -61,12 +61,16 @@ class Process:
             self.popen.kill()
 
 
+def start_tool(name, *arguments, **options):
+    package = "bodqn_tuner" if name in ("simulator", "tuner", "trainer") else "bodqn_nav"
+    return Process(Path(get_package_prefix(package)) / "lib" / package / name, *arguments, **options)
+
+
 def start_node(name, namespace=None, remap=(), **parameters):
-    package = "bodqn_tuner" if name == "simulator" else "bodqn_nav"
     rules = [*remap, *([f"__ns:={namespace}"] if namespace else [])]
     arguments = [word for rule in rules for word in ("-r", rule)]
     arguments += [word for key, value in parameters.items() for word in ("-p", f"{key}:={value}")]
-    return Process(Path(get_package_prefix(package)) / "lib" / package / name, "--ros-args", *arguments)
+    return start_tool(name, "--ros-args", *arguments)
 
 
 class Spoiled:

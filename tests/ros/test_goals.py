@@ -3,11 +3,11 @@ import time
 
 import pytest
 from action_msgs.msg import GoalStatus
+from nav2_msgs.action import NavigateToPose
 from nav_msgs.msg import OccupancyGrid
 from rclpy.action import ActionClient
 from visualization_msgs.msg import MarkerArray
 
-from nav2_msgs.action import NavigateToPose
 from rig import goal, wait_for
 
 

@@ -5,6 +5,7 @@ import time
 
 import pytest
 
+from bodqn_nav.trials import Table
 from rig import HERE, Operator, Process, simulated_robot, spinning, wait_for
 
 pytest.importorskip("launch_ros", reason="launch_ros is in no package registry; it comes with a ROS install")
@@ -44,13 +45,16 @@ def test_the_policy_may_run_from_a_launch_of_its_own(launch):
     with simulated_robot("/split"), spinning(Operator("/split")) as operator:
         launch("bodqn_nav", "turtlebot3_real.launch.py", "namespace:=split", "remote_policy:=true", nodes=3)
         operator.wait_for("STALE_ACTION")
-        launch("bodqn_nav", "policy.launch.py", "namespace:=split", nodes=1)
+        launch("bodqn_nav", "policy.launch.py", "namespace:=split", "backend:=auto", nodes=1)
         operator.drive_to(0.5, 0.0)
 
 
-def test_the_simulation_launch_drives_and_keeps_to_its_namespace(launch):
+def test_the_simulation_launch_drives_and_keeps_to_its_namespace(launch, tmp_path):
     with spinning(Operator("/sim")) as operator:
-        launch("bodqn_tuner", "simulation.launch.py", f"world:={HERE / 'room.yaml'}", nodes=5)
+        launch("bodqn_tuner", "simulation.launch.py", f"world:={HERE / 'room.yaml'}", f"record:={tmp_path}", nodes=6)
         operator.drive_to(0.5, 0.0)
+        assert wait_for(Table(tmp_path).rows)[0]["outcome"] == "REACHED"
+        doctor = Process(shutil.which("ros2"), "run", "bodqn_nav", "doctor", "--namespace", "sim")
+        assert doctor.popen.wait(60) == 0, doctor.output()
         topics = {topic for topic, _ in operator.get_topic_names_and_types() if not topic.startswith("/sim/")}
     assert topics <= {"/diagnostics", "/rosout", "/parameter_events"}

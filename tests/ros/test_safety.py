@@ -1,6 +1,8 @@
 import itertools
+import os
 import signal
 import time
+from pathlib import Path
 
 import pytest
 from diagnostic_msgs.msg import DiagnosticArray
@@ -53,6 +55,27 @@ def test_kill_9_of_motion_stops_the_robot_and_the_new_motion_sends_zero_first(dr
     stack.start("motion")
     assert wait_for(lambda: driving.commands)[0][1:] == (0, 0)
     wait_for(driving.moving)
+
+
+def standby_of(stack):
+    pid = stack.processes["motion"].popen.pid
+    return int(wait_for(lambda: "".join(p.read_text() for p in Path(f"/proc/{pid}/task").glob("*/children"))))
+
+
+def test_the_robot_stands_while_no_standby_could_stop_it(driving, operator, stack):
+    killed_at, first = time.monotonic(), standby_of(stack)
+    os.kill(first, signal.SIGKILL)
+    wait_for(lambda: standby_of(stack) != first)
+    os.kill(second := standby_of(stack), signal.SIGSTOP)
+    try:
+        assert seconds_until_stopped(driving, killed_at) < 0.5
+        assert operator.statuses[-1] == "UNGUARDED"
+    finally:
+        os.kill(second, signal.SIGCONT)
+    wait_for(driving.moving)
+    killed_at = time.monotonic()
+    stack.processes["motion"].end(signal.SIGKILL)
+    assert seconds_until_stopped(driving, killed_at) < 0.5
 
 
 def test_a_motion_that_hangs_stops_the_robot(driving, stack):

@@ -52,7 +52,8 @@ def test_the_robots_nodes_need_neither_torch_nor_the_simulator():
 
 
 @pytest.mark.parametrize(
-    ("name", "parameters"), [("motion", {"max_speed": -1.0}), ("guide", {"policy": "/no/such.onnx"})]
+    ("name", "parameters"),
+    [("motion", {"max_speed": -1.0}), ("guide", {"policy": "/no/such.onnx"}), ("dqn_policy", {"backend": "tensorrt"})],
 )
 def test_a_bad_parameter_gets_one_line(name, parameters):
     process = start_node(name, "/bad", **parameters)

@@ -64,9 +64,9 @@ class Motion:
         if not order.status.driving:  # It is never too late to stop.
             self.stalled &= not order.status.gave_up and order.status is not Status.IDLE
             self._command, self._ordered_at = Command(0.0, 0.0, order.status), now
-            self._ordered_for, self._early = self._scanned_at(order.scan_id) or self._ordered_for, None
+            self._ordered_for, self._early = self.arrival_of(order.scan_id) or self._ordered_for, None
             return
-        scanned_at = self._scanned_at(order.scan_id)
+        scanned_at = self.arrival_of(order.scan_id)
         self._early = (order, now) if scanned_at is None else None
         if scanned_at is None or scanned_at <= self._ordered_for or abs(now - scanned_at) > MAX_ACTION_AGE:
             return
@@ -88,5 +88,5 @@ class Motion:
             self._command = Command(0.0, 0.0, status)
         return self._command
 
-    def _scanned_at(self, scan_id: int) -> float | None:
+    def arrival_of(self, scan_id: int) -> float | None:
         return next((time for known, time in reversed(self._scans) if known == scan_id), None)

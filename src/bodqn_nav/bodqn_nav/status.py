@@ -15,6 +15,8 @@ class Status(str, enum.Enum):
     # At rest for now. The goal is kept.
     PLANNING = "waiting: looking for a path"
     BLOCKED = "waiting: an obstacle is in the way"
+    NO_BASE = "stopped: no base subscribes to cmd_vel"
+    UNGUARDED = "stopped: the standby has not found the base yet"
     STALE_SCAN = "stopped: the scans are stale"
     STALE_ODOMETRY = "stopped: the odometry is stale"
     STALE_ACTION = "stopped: the policy's actions are missing or late"
@@ -27,6 +29,8 @@ class Status(str, enum.Enum):
     # At rest until the next goal.
     IDLE = "idle: no goal"
     REACHED = "goal reached"
+    CANCELLED = "cancelled"
+    PREEMPTED = "pre-empted by a new goal"
     ODOMETRY_JUMP = "gave up: the odometry jumped, so the goal's place is lost"
     STALLED = "gave up: motion is commanded but the odometry does not change"
     UNREACHABLE = "gave up: the goal is unreachable; no path leads to it"
@@ -51,6 +55,10 @@ class Status(str, enum.Enum):
     @property
     def gave_up(self) -> bool:
         return self.value.startswith("gave up")
+
+
+OVERRIDES = (Status.SHIELDED, Status.RECOVERING, Status.BLOCKED, Status.PLANNING)
+"""The shield or the guide, and not the policy, chose the motion."""
 
 
 class Command(NamedTuple):

@@ -30,11 +30,14 @@ class Base:
                     self.close()
                 self._node.destroy_publisher(self._publisher)
             self._publisher, self._heard = self._node.create_publisher(kind, self.topic, 10), False
-        heard = bool(self._publisher and self._publisher.get_subscription_count())
+        heard = bool(self.listeners())
         if heard and not self._heard and self._greets:
             self._stop()
         self._heard = heard
         return heard
+
+    def listeners(self) -> int:
+        return self._publisher.get_subscription_count() if self._publisher else 0
 
     def _subscribed_type(self) -> Any:
         subscribed = {info.topic_type for info in self._node.get_subscriptions_info_by_topic(self.topic)}

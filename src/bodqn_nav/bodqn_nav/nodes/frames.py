@@ -10,6 +10,7 @@ from rclpy.time import Time
 from bodqn_nav.geometry import Pose, compose, yaw_of
 from bodqn_nav.nodes.messages import to_pose
 from bodqn_nav.nodes.node import Node
+from bodqn_nav.nodes.tf import TFMessage
 from bodqn_nav.scan import Mount
 
 try:
@@ -56,11 +57,11 @@ class Frames:
 
 def broadcaster(node: Node) -> Callable[[Any, dict[tuple[str, str], Pose]], None]:
     """Return a function that publishes, with a stamp, the pose of each (parent, child)."""
-    sender = tf2_ros and tf2_ros.TransformBroadcaster(node)
+    sender = TFMessage and node.create_publisher(TFMessage, "/tf", 100)
 
     def broadcast(stamp: Any, poses: dict[tuple[str, str], Pose]) -> None:
         if sender:
-            sender.sendTransform([_transform(stamp, *frames, pose) for frames, pose in poses.items()])
+            sender.publish(TFMessage(transforms=[_transform(stamp, *frames, pose) for frames, pose in poses.items()]))
 
     return broadcast
 

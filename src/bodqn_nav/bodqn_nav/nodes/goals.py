@@ -4,11 +4,13 @@ import math
 from dataclasses import dataclass
 from typing import Any
 
+from bodqn_msgs.msg import GoalEvent
 from geometry_msgs.msg import PoseStamped
 from rclpy.action import ActionServer, CancelResponse
 from rclpy.duration import Duration
 from rclpy.task import Future
 
+from bodqn_nav.nodes.messages import from_pose
 from bodqn_nav.nodes.node import Node
 from bodqn_nav.status import Status
 
@@ -40,6 +42,7 @@ class Goals:
         self._node = node
         self.current: Goal | None = None
         self._by_id: dict[bytes, Goal] = {}
+        self._events = node.create_publisher(GoalEvent, "bodqn/goal", 100)
         node.create_subscription(PoseStamped, "goal_pose", self._begin, 10)
         if NavigateToPose is None:
             node.get_logger().warning("nav2_msgs is not installed, so goals come from goal_pose only")
@@ -53,11 +56,16 @@ class Goals:
             cancel_callback=self._cancel,
         )
 
-    def end(self, status: Status, text: str | None = None) -> None:
+    def end(self, status: Status) -> None:
         if goal := self.current:
-            self._node.get_logger().info(text or status.value)
+            self._node.get_logger().info(status.value)
             self.current = None
-            goal.outcome.set_result((status, text or status.value))
+            self._announce(goal, status.name)
+            goal.outcome.set_result(status)
+
+    def _announce(self, goal: Goal, outcome: str) -> None:
+        x, y, yaw = from_pose(goal.pose.pose)
+        self._events.publish(GoalEvent(frame=goal.pose.header.frame_id, x=x, y=y, yaw=yaw, outcome=outcome))
 
     def give_feedback(self, here: PoseStamped, distance: float, speed: float) -> None:
         if (goal := self.current) and goal.handle and math.isfinite(distance):
@@ -71,8 +79,9 @@ class Goals:
             goal.handle.publish_feedback(feedback)
 
     def _begin(self, pose: PoseStamped) -> Goal:
-        self.end(Status.IDLE, "pre-empted by a new goal")
+        self.end(Status.PREEMPTED)
         self.current = Goal(pose, self._node.seconds(), Future(executor=self._node.executor))
+        self._announce(self.current, "")
         return self.current
 
     def _accept(self, handle: Any) -> None:
@@ -82,11 +91,11 @@ class Goals:
 
     def _cancel(self, handle: Any) -> CancelResponse:
         if self.current and self.current.handle is handle:
-            self.end(Status.IDLE, "cancelled")
+            self.end(Status.CANCELLED)
         return CancelResponse.ACCEPT
 
     async def _execute(self, handle: Any) -> Any:
-        status, text = await self._by_id.pop(bytes(handle.goal_id.uuid)).outcome
+        status = await self._by_id.pop(bytes(handle.goal_id.uuid)).outcome
         result = NavigateToPose.Result()
         if status is Status.REACHED:
             handle.succeed()
@@ -95,5 +104,5 @@ class Goals:
         else:
             handle.abort()
             if hasattr(result, "error_msg"):  # Humble's result is empty
-                result.error_code, result.error_msg = FAILED, text
+                result.error_code, result.error_msg = FAILED, status.value
         return result

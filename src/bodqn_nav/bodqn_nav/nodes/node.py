@@ -5,10 +5,10 @@ import signal
 import sys
 import time
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Callable, List
+from typing import TYPE_CHECKING, Any, Callable, List, Optional
 
 import rclpy.node
-from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus
+from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus, KeyValue
 from rcl_interfaces.msg import ParameterDescriptor
 from rclpy.clock import Clock, ClockType
 from rclpy.exceptions import ParameterException
@@ -31,6 +31,8 @@ MODELS = {"burger": "turtlebot3_burger", "waffle": "turtlebot3_waffle_pi", "waff
 class Node(rclpy.node.Node):
     def __init__(self, name: str, **options: Any) -> None:
         super().__init__(name, **options)
+        self.exit_code: Optional[int] = None
+        """Set it to end the node."""
         self._simulated_time = self.get_parameter("use_sim_time").value
         self._steady = Clock(clock_type=ClockType.STEADY_TIME)
         self._health = DiagnosticStatus(name=self.get_fully_qualified_name(), hardware_id="bodqn", message="starting")
@@ -84,10 +86,11 @@ class Node(rclpy.node.Node):
         file = PolicyFile.read(MODELS.get(model, MODELS["burger"]) if path == "shipped" else Path(path).expanduser())
         if model != "any" and file.robot["name"] != MODELS[model]:
             raise InputError(f"{file.name}: is a policy for the {file.robot['name']}, and this robot is a {model}")
+        self._health.values = [KeyValue(key="policy", value=file.label)]
         return file
 
 
-def run(kind: Callable[[], Node]) -> int:
+def run(kind: Callable[[], Node], announce: bool = True) -> int:
     """Run a node until a signal. The handlers are ours because rclpy's would end ROS before a last message is sent."""
     signals: List[int] = []  # not an Event, whose lock a second signal could find taken by the first
     for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
@@ -98,8 +101,9 @@ def run(kind: Callable[[], Node]) -> int:
         node.start()
         executor.add_node(node)
         node.report("ready")
-        node.get_logger().info("ready")
-        while not signals:
+        if announce:
+            node.get_logger().info("ready")
+        while not signals and node.exit_code is None:
             executor.spin_once()  # A timeout would cost a new timer each time, and the diagnostics end the wait.
     except (InputError, OSError, ParameterException) as error:
         print(f"{node.get_name()}:", *str(error).splitlines(), file=sys.stderr)
@@ -108,4 +112,4 @@ def run(kind: Callable[[], Node]) -> int:
         node.finish()
         node.destroy_node()
         rclpy.shutdown()
-    return 0
+    return node.exit_code or 0

@@ -14,6 +14,7 @@ import rclpy.node
 
 from bodqn_nav.nodes.base import REPEAT, Base
 
+NAME = "_motion_standby"
 HEARTBEAT = 0.1
 SILENCE = 0.35
 """Seconds without a heartbeat after which `motion` counts as hung."""
@@ -23,21 +24,37 @@ SEARCH_TIME = 10.0
 
 class Standby:
     def __init__(self, topic: str) -> None:
-        reading, self._pipe = os.pipe()
-        os.set_blocking(self._pipe, False)
-        # In a session of its own, it is spared by whatever kills the terminal's processes.
-        self._process = subprocess.Popen([sys.executable, "-m", __name__, topic], stdin=reading, start_new_session=True)
-        os.close(reading)
-        self._moving, self._beat_at = False, 0.0
+        self._topic = topic
+        self._spawn()
 
-    def alive(self) -> bool:
-        return self._process.poll() is None
+    def _spawn(self) -> None:
+        (their_beats, self._beats), (self._reports, their_reports) = os.pipe(), os.pipe()
+        os.set_blocking(self._beats, False)
+        os.set_blocking(self._reports, False)
+        command = [sys.executable, "-m", __name__, self._topic, str(their_reports)]
+        # In a session of its own, it is spared by whatever kills the terminal's processes.
+        self._process = subprocess.Popen(command, stdin=their_beats, pass_fds=[their_reports], start_new_session=True)
+        os.close(their_beats)
+        os.close(their_reports)
+        self._moving, self._beat_at, self._listeners = False, 0.0, 0
+
+    def listeners(self) -> int:
+        """Return how many subscribers would hear its stop. One that has died is replaced."""
+        with contextlib.suppress(BlockingIOError):
+            if reports := os.read(self._reports, 2**16):
+                self._listeners = reports[-1]
+            else:
+                self._process.wait()
+                os.close(self._beats)
+                os.close(self._reports)
+                self._spawn()
+        return self._listeners
 
     def beat(self, moving: bool) -> None:
         if moving != self._moving or time.monotonic() - self._beat_at > HEARTBEAT:
             self._moving, self._beat_at = moving, time.monotonic()
             with contextlib.suppress(BlockingIOError, BrokenPipeError):
-                os.write(self._pipe, b"1" if moving else b"0")
+                os.write(self._beats, b"1" if moving else b"0")
 
 
 def _stop(base: Base, patience: float) -> None:
@@ -49,14 +66,19 @@ def _stop(base: Base, patience: float) -> None:
         time.sleep(REPEAT / 6)
 
 
-def main(topic: str) -> None:
+def main(topic: str, reports: int) -> None:
     rclpy.init(args=[])
-    node = rclpy.node.Node("_motion_standby", namespace=topic.rpartition("/")[0], start_parameter_services=False)
+    node = rclpy.node.Node(NAME, namespace=topic.rpartition("/")[0], start_parameter_services=False)
     base, moving, looked_at = Base(node, topic, greets=False), False, 0.0
+    reported = 0
     while True:
-        if time.monotonic() - looked_at > SILENCE:
+        if time.monotonic() - looked_at > SILENCE or not reported:
             looked_at = time.monotonic()
             base.connect()
+        if (listeners := min(base.listeners(), 255)) != reported:
+            reported = listeners
+            with contextlib.suppress(BrokenPipeError):
+                os.write(reports, bytes([listeners]))
         if not select.select([0], [], [], SILENCE)[0]:
             if moving:
                 _stop(base, patience=0.0)
@@ -72,4 +94,4 @@ def main(topic: str) -> None:
 
 
 if __name__ == "__main__":
-    main(sys.argv[1])
+    main(sys.argv[1], int(sys.argv[2]))

@@ -7,14 +7,12 @@ from numpy.random import Generator
 
 from bodqn_nav.geometry import path_length
 from bodqn_nav.navigator import Navigator
-from bodqn_nav.status import Status
+from bodqn_nav.status import OVERRIDES, Status
 from bodqn_tuner.evaluation.lidars import Lidar
 from bodqn_tuner.sim.builtin import BuiltinSimulator
 from bodqn_tuner.sim.interface import DRIVE, order_start
 from bodqn_tuner.sim.task import RUNNING, TIMEOUT, outcome_of, time_limit
 from bodqn_tuner.worlds.courses import Course
-
-OVERRIDES = (Status.SHIELDED, Status.RECOVERING, Status.BLOCKED, Status.PLANNING)
 
 
 class Episode(NamedTuple):
