@@ -4,7 +4,7 @@ BIN := .venv/bin
 ROS := $(CURDIR)/.venv-ros
 SHELL := bash
 
-.PHONY: demo test test-python test-ros ros lint benchmarks
+.PHONY: demo test test-python test-ros robot ros lint benchmarks
 
 demo: .venv/.has-bodqn
 	$(BIN)/bodqn tune --out runs/demo
@@ -21,12 +21,18 @@ test-ros:
 # ROS's messages and apt's packages break under a NumPy of another major version than they were built with.
 SAME_NUMPY = "$$($(ROS)/bin/python -c 'import numpy; print("numpy==%s.*" % numpy.__version__[0])')"
 
+# `robot` builds only what runs on the robot. `ros` adds the simulator and the tuner, with PyTorch.
+robot: PACKAGES := bodqn_msgs bodqn_nav
+robot: REQUIREMENTS := ros2_ws/robot.txt
+ros: PACKAGES := bodqn_msgs bodqn_nav bodqn_tuner
+ros: REQUIREMENTS := ros2_ws/workstation.txt
+
 # The environment sees the system's packages, and colcon runs inside it, so the nodes' first lines name its Python.
-ros:
+robot ros:
 	@[ -n "$$AMENT_PREFIX_PATH" ] || { echo "Source your ROS 2 first, such as /opt/ros/jazzy/setup.bash."; exit 2; }
 	[ -x $(ROS)/bin/pip ] || /usr/bin/python3 -m venv --system-site-packages $(ROS)
-	$(ROS)/bin/pip install --quiet --requirement ros2_ws/requirements.txt $(SAME_NUMPY)
-	cd ros2_ws && PATH="$(ROS)/bin:$$PATH" python -m colcon build --base-paths src/*
+	$(ROS)/bin/pip install --quiet --requirement $(REQUIREMENTS) $(SAME_NUMPY)
+	cd ros2_ws && PATH="$(ROS)/bin:$$PATH" python -m colcon build --base-paths $(PACKAGES:%=src/%)
 	source ros2_ws/install/setup.bash && $(ROS)/bin/python -c \
 		"from bodqn_nav.navigator import Navigator; Navigator.load('turtlebot3_burger')"  # compiles the kernels
 
@@ -34,6 +40,7 @@ lint: .venv/.has-dev
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+	$(BIN)/hadolint docker/*.Dockerfile
 
 benchmarks: .venv/.has-benchmarks
 	$(BIN)/python benchmarks/simulator.py
@@ -41,6 +48,7 @@ benchmarks: .venv/.has-benchmarks
 	$(BIN)/python benchmarks/seeds.py
 	$(BIN)/python benchmarks/navigation.py
 	$(BIN)/python benchmarks/latency.py
+	$(BIN)/python benchmarks/backends.py
 
 .venv/.has-bodqn: pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv
