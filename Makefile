@@ -4,7 +4,7 @@ BIN := .venv/bin
 ROS := $(CURDIR)/.venv-ros
 SHELL := bash
 
-.PHONY: demo test test-python test-ros robot ros lint benchmarks
+.PHONY: demo test test-python test-ros robot ros gazebo lint benchmarks
 
 demo: .venv/.has-bodqn
 	$(BIN)/bodqn tune --out runs/demo
@@ -12,7 +12,7 @@ demo: .venv/.has-bodqn
 test: test-python test-ros
 
 test-python: .venv/.has-dev
-	$(BIN)/pytest -n 2
+	$(BIN)/pytest -n 2 --dist loadgroup
 
 test-ros:
 	@if [ -n "$$AMENT_PREFIX_PATH" ]; then $(MAKE) ros && tests/ros/run; \
@@ -35,6 +35,17 @@ robot ros:
 	cd ros2_ws && PATH="$(ROS)/bin:$$PATH" python -m colcon build --base-paths $(PACKAGES:%=src/%)
 	source ros2_ws/install/setup.bash && $(ROS)/bin/python -c \
 		"from bodqn_nav.navigator import Navigator; Navigator.load('turtlebot3_burger')"  # compiles the kernels
+
+CONDA ?= $(firstword $(foreach name,micromamba mamba conda,$(shell command -v $(name))))
+
+# Gazebo Ionic alone. bodqn finds it there, and runs it as a child process.
+gazebo: .venv-gazebo/.has-gazebo
+
+.venv-gazebo/.has-gazebo: gazebo.txt
+	@[ -n "$(CONDA)" ] || { echo "This needs micromamba, mamba or conda."; exit 2; }
+	rm -rf .venv-gazebo
+	$(CONDA) create --quiet --yes --prefix $(CURDIR)/.venv-gazebo --override-channels --channel conda-forge --file $<
+	touch $@
 
 lint: .venv/.has-dev
 	$(BIN)/ruff check .

@@ -24,6 +24,7 @@ COPY . .
 # hadolint ignore=SC1090
 RUN source "/opt/ros/${ROS_DISTRO}/setup.bash" && PIP_NO_CACHE_DIR=1 make ros
 
+ENV PATH="${PATH}:/opt/bodqn/.venv-ros/bin"
 WORKDIR /work
 ENTRYPOINT ["/opt/bodqn/docker/entrypoint"]
 CMD ["bash"]

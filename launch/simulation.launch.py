@@ -8,6 +8,8 @@ from launch_ros.substitutions import FindPackageShare
 from launch import LaunchDescription
 
 WORLD_ARGUMENTS = {
+    "simulator": ("builtin", "builtin or gazebo"),
+    "gui": ("false", "open Gazebo's window"),
     "task": ("obstacle_course", "the task from which to draw a world"),
     "map": ("none", "a ROS map's YAML file"),
     "world": ("none", "a world file"),

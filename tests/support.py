@@ -64,9 +64,9 @@ def room(half=2.0, walls=(), boxes=(), cylinders=(), movers=(), noise=0.0):
     return World(bounds, np.array(shapes), np.array(cylinders, float).reshape(-1, 3), tuple(movers), noise)
 
 
-def placed(world, pose=(0, 0, 0), angles=(0.0,), reach=3.5, robot=BURGER, **conditions):
+def placed(world, pose=(0, 0, 0), angles=(0.0,), reach=3.5, robot=BURGER, engine=BuiltinSimulator, **conditions):
     """Return a simulator with one robot and no noise, lag or drift, unless `conditions` add them."""
-    simulator = BuiltinSimulator([world], robot, 1, np.array(angles, float), reach)
+    simulator = engine([world], robot, 1, np.array(angles, float), reach)
     order_start(simulator.bodies[0], 0, np.array(pose, float), world.range_noise)
     for name, value in ({"lag": 0, "odometry_noise": 0} | conditions).items():
         simulator.bodies[name] = value

@@ -6,11 +6,14 @@ find_package(rosidl_default_generators REQUIRED)
 find_package(std_msgs REQUIRED)
 
 rosidl_generate_interfaces(${PROJECT_NAME}
+  action/RunTrial.action
   msg/Action.msg
   msg/GoalEvent.msg
+  msg/Parcel.msg
   msg/State.msg
   msg/Status.msg
   msg/Step.msg
+  msg/StudyStatus.msg
   msg/Waypoint.msg
   DEPENDENCIES std_msgs
 )

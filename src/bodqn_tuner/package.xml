@@ -6,6 +6,7 @@
   <maintainer email="bodqn@example.invalid">The bodqn project</maintainer>
   <license>Apache-2.0</license>
 
+  <exec_depend>bodqn_msgs</exec_depend>
   <exec_depend>bodqn_nav</exec_depend>
   <exec_depend>geometry_msgs</exec_depend>
   <exec_depend>launch</exec_depend>
@@ -13,7 +14,9 @@
   <exec_depend>nav_msgs</exec_depend>
   <exec_depend>rclpy</exec_depend>
   <exec_depend>sensor_msgs</exec_depend>
-  <exec_depend>tf2_ros_py</exec_depend>
+  <exec_depend>std_msgs</exec_depend>
+  <exec_depend>tf2_msgs</exec_depend>
+  <exec_depend>visualization_msgs</exec_depend>
 
   <export>
     <build_type>ament_python</build_type>

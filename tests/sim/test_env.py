@@ -50,7 +50,7 @@ def test_the_vector_environment_repeats_for_a_seed_and_restarts_its_episodes():
 def test_training_sees_the_state_that_the_robot_would(in_room):
     pose, perception = (3.9, 4.2, 0.6), Perception(BURGER)
     env = in_room(pose, (0, 1))
-    env.reset(seed=0, options={"in_order": True})
+    env.reset(seed=0, options={"first_course": 0})
     state = perception.state(perception.update(scan(room(5), pose), pose, 0.2), (0.0, 1.0))
     np.testing.assert_allclose(env.states[0], state, rtol=0.08)
 
@@ -68,7 +68,7 @@ def test_training_varies_the_scan_rate_lag_gain_noise_and_dropouts():
 def test_success_has_the_highest_return_at_every_discount(in_room, distance, turn_on_spot):
     def play(start, action, outcome):
         env, rewards = in_room(start, (distance - 4.5, 0), turn_on_spot=turn_on_spot), []
-        env.reset(seed=0, options={"in_order": True})
+        env.reset(seed=0, options={"first_course": 0})
         while not env.episodes["outcome"][0]:
             rewards.append(env.step(np.array([action]))[1][0])
         assert env.episodes["outcome"][0] == outcome

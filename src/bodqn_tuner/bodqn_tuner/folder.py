@@ -10,7 +10,7 @@ import filelock
 
 from bodqn_nav.errors import InputError
 
-POLICY, UNTUNED_POLICY = "policy.onnx", "untuned.onnx"
+POLICY, UNTUNED_POLICY, STARTING_POLICY = "policy.onnx", "untuned.onnx", "start.onnx"
 BEST, SCORES, REPORT = "best.yaml", "scores.json", "report.html"
 
 

@@ -91,9 +91,9 @@ def _refuse_alias_bomb(values: Any, path: Path) -> None:
             raise InputError(f"{path}: holds more than {MAX_YAML_VALUES:,} values once aliases are expanded")
 
 
-def to_yaml(settings: Settings) -> bytes:
+def to_yaml(settings: Settings, exclude: set[str] | None = None) -> bytes:
     yaml, stream = YAML(), io.BytesIO()
-    yaml.dump(settings.model_dump(mode="json"), stream)
+    yaml.dump(settings.model_dump(mode="json", exclude=exclude), stream)
     return stream.getvalue()
 
 

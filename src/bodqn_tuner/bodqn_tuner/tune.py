@@ -1,5 +1,6 @@
 """`bodqn tune`: a study of the DQN on the navigation task, from its settings to its folder of results."""
 
+import contextlib
 import json
 import time
 from collections.abc import Callable
@@ -7,16 +8,30 @@ from pathlib import Path
 from typing import Any
 
 from bodqn_nav.policy.file import PolicyFile
-from bodqn_tuner.agents.settings import for_longer_training
-from bodqn_tuner.config import UNTUNED, TrainConfig, TuneConfig
+from bodqn_tuner.agents.settings import INHERITED, for_longer_training
+from bodqn_tuner.config import BUILTIN, SCRATCH, UNTUNED, TrainConfig, TuneConfig
 from bodqn_tuner.evaluation.comparison import compare_on_test_worlds
-from bodqn_tuner.folder import BEST, POLICY, SCORES, UNTUNED_POLICY, claim, refuse_changes, write_atomically
+from bodqn_tuner.folder import (
+    BEST,
+    POLICY,
+    REPORT,
+    SCORES,
+    STARTING_POLICY,
+    UNTUNED_POLICY,
+    claim,
+    refuse_changes,
+    write_atomically,
+)
 from bodqn_tuner.schema import to_yaml
 from bodqn_tuner.search.methods import Method, RandomSearch
 from bodqn_tuner.search.space import Space
 from bodqn_tuner.study import store
 from bodqn_tuner.study.study import Status, Study
-from bodqn_tuner.study.workers import LocalWorkers
+from bodqn_tuner.study.trial import RUN_TRIAL
+from bodqn_tuner.study.workers import Dispatcher, LocalWorkers
+
+BUILTIN_SHARE = 0.3
+"""Of the minutes of a Gazebo study that starts with a built-in one."""
 
 
 def tune(
@@ -25,43 +40,38 @@ def tune(
     workers: int,
     show: Callable[[Status], None] = lambda _: None,
     started: float | None = None,
+    trainers: Dispatcher | None = None,
 ) -> dict[str, Any]:
-    """Run or resume a study, and return its test scores. Its clock starts at `started`, in `time.monotonic`."""
-    started = started or time.monotonic()
+    """Run or resume a study, and return its test scores. Its clock starts at `started`, in `time.monotonic`.
+
+    Trials run on `trainers`, or else on local workers, as the tests always do.
+    """
+    started, identity = started or time.monotonic(), config.identity()
+    config = config.starting_from(config.read_start())
     config.environment.check()
     with claim(folder, store.FILE):
         if not (folder / store.FILE).exists():
-            store.Store.create(folder, {"settings": config.identity()})
+            store.Store.create(folder, {"settings": identity})
         stored = store.Store(folder)
-        refuse_changes(folder, stored.notes["settings"], config.identity())
+        refuse_changes(folder, stored.notes["settings"], identity)
+        if config.start == BUILTIN:
+            config, started = _after_builtin_study(config, folder, workers, show, started), time.monotonic()
+        if config.starting_policy:
+            write_atomically(folder / STARTING_POLICY, config.starting_policy.content)
 
-        space = Space(config.space)
-        with LocalWorkers("bodqn_tuner.agents.training:run_trial", workers) as dispatcher:
-            study = Study(config, space, stored, dispatcher, config.make_trial, show, started)
-            study.search(_method(config, space), space.nearest(dict(config.learner)) if config.try_defaults else None)
-            winner = study.confirm()
-            budget, seed = study.final_budget(winner, runs=1 + config.baseline), study.final_seed()
-            if not config.final and budget.steps and config.trial.steps:
-                winner = for_longer_training(winner, budget.steps / config.trial.steps)
-            # The baseline gets the winner's network and steps, as in the paper.
-            trials = {POLICY: winner} | ({UNTUNED_POLICY: winner | UNTUNED} if config.baseline else {})
-            best = TrainConfig(
-                environment=config.environment,
-                learner=config.learner.model_copy(update=winner),
-                seed=seed,
-                budget=budget.model_copy(update={"seconds": None}),
-            )
-            write_atomically(folder / BEST, to_yaml(best))
-            study.train({name: config.make_trial(changes, seed, budget) for name, changes in trials.items()}, folder)
+        with contextlib.nullcontext(trainers) if trainers else LocalWorkers(RUN_TRIAL, workers) as dispatcher:
+            study = Study(config, Space(config.space), stored, dispatcher, config.make_trial, show, started)
+            _find_and_train(study, config, folder)
 
         if not (folder / SCORES).exists():
             scores = compare_on_test_worlds(
                 PolicyFile.read(folder / POLICY),
-                PolicyFile.read(folder / UNTUNED_POLICY) if config.baseline else None,
                 config.environment,
                 config.test_episodes,
                 workers,
                 lambda share: study.tell(f"testing: {share:.0%}"),
+                untuned=PolicyFile.read(folder / UNTUNED_POLICY) if config.baseline else None,
+                start=config.starting_policy,
             )
             write_atomically(folder / SCORES, json.dumps(scores, indent=2).encode())
         study.tell("writing the report")
@@ -69,6 +79,49 @@ def tune(
 
         write_report(folder)
         return json.loads((folder / SCORES).read_bytes())
+
+
+def _after_builtin_study(
+    config: TuneConfig, folder: Path, workers: int, show: Callable[[Status], None], started: float
+) -> TuneConfig:
+    """Run the study whose winner is to be fine-tuned, and return the settings for what follows it."""
+    rest, own_folder = (1 - BUILTIN_SHARE) * config.minutes, folder / BUILTIN
+    if not (own_folder / REPORT).exists():
+        settings = {
+            "environment": config.environment.model_dump(exclude={"simulator", "validation_episodes"}),
+            "learner": config.learner.model_dump(include=set(INHERITED), exclude_unset=True),
+            "minutes": BUILTIN_SHARE * config.minutes,
+            "seed": config.seed,
+            "baseline": False,
+            "test_episodes": config.test_episodes,
+        }
+
+        def show_first(status: Status) -> None:
+            share, seconds_left = BUILTIN_SHARE * status.share, status.seconds_left + 60 * rest
+            show(Status(f"in the built-in simulator, {status.activity}", share, seconds_left))
+
+        tune(TuneConfig.model_validate(settings), own_folder, workers, show_first, started)
+    return config.model_copy(update={"minutes": rest}).starting_from(PolicyFile.read(own_folder / POLICY))
+
+
+def _find_and_train(study: Study, config: TuneConfig, folder: Path) -> None:
+    space = Space(config.space)
+    study.search(_method(config, space), space.nearest(dict(config.learner)) if config.try_defaults else None)
+    winner = study.confirm()
+    budget, seed = study.final_budget(winner, runs=1 + config.baseline), study.final_seed()
+    if not config.final and budget.steps and config.trial.steps:
+        winner = for_longer_training(winner, budget.steps / config.trial.steps)
+    best = TrainConfig(
+        environment=config.environment,
+        learner=config.learner.model_copy(update=winner),
+        start=STARTING_POLICY if config.starting_policy else SCRATCH,
+        seed=seed,
+        budget=budget.model_copy(update={"seconds": None}),
+    )
+    write_atomically(folder / BEST, to_yaml(best, exclude={"test_episodes"}))
+    # The baseline gets the winner's network and steps, as in the paper.
+    trials = {POLICY: winner} | ({UNTUNED_POLICY: winner | UNTUNED} if config.baseline else {})
+    study.train({name: config.make_trial(changes, seed, budget) for name, changes in trials.items()}, folder)
 
 
 def _method(config: TuneConfig, space: Space) -> Method:

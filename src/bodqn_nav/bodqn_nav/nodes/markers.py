@@ -32,29 +32,29 @@ class Display:
     def show(self, draw: Callable[[], list[Marker]]) -> None:
         if self._publisher.get_subscription_count():
             message = MarkerArray(markers=draw())
-            for marker in message.markers:  # With no stamp, RViz uses the latest transform, whatever the clocks say.
-                marker.header.frame_id = self._sensors.odometry.header.frame_id
+            for drawn in message.markers:  # With no stamp, RViz uses the latest transform, whatever the clocks say.
+                drawn.header.frame_id = self._sensors.odometry.header.frame_id
             self._publisher.publish(message)
 
 
-def _marker(name: str, kind: int, colour: tuple[float, ...], size: float, pose: Pose, **fields: Any) -> Marker:
+def marker(name: str, kind: int, colour: tuple[float, ...], size: float, pose: Pose, **fields: Any) -> Marker:
     red, green, blue = colour
     scale, color = geometry.Vector3(x=size, y=size, z=size), ColorRGBA(r=red, g=green, b=blue, a=1.0)
-    marker = Marker(ns=name, type=kind, pose=to_pose(*pose), scale=scale, color=color, **fields)
-    marker.lifetime.sec = 1
-    return marker
+    drawn = Marker(ns=name, type=kind, pose=to_pose(*pose), scale=scale, color=color, **fields)
+    drawn.lifetime.sec = 1
+    return drawn
 
 
-def _shape(name: str, kind: int, colour: tuple[float, ...], size: float, pose: Pose, points: Iterable[Any]) -> Marker:
+def shape(name: str, kind: int, colour: tuple[float, ...], size: float, pose: Pose, points: Iterable[Any]) -> Marker:
     corners = [geometry.Point(x=float(x), y=float(y)) for x, y in points]
-    return _marker(name, kind, colour, size, pose, points=corners, action=Marker.ADD if corners else Marker.DELETE)
+    return marker(name, kind, colour, size, pose, points=corners, action=Marker.ADD if corners else Marker.DELETE)
 
 
 def plan(path: np.ndarray, waypoint: Point | None, goal: Point | None) -> list[Marker]:
     return [
-        _shape("path", Marker.LINE_STRIP, BLUE, 0.02, ORIGIN, path[::3] if len(path) > 3 else []),
-        _shape("waypoint", Marker.SPHERE_LIST, ORANGE, 0.08, ORIGIN, [waypoint] if waypoint else []),
-        _shape("goal", Marker.SPHERE_LIST, GREEN, 0.15, ORIGIN, [goal] if goal else []),
+        shape("path", Marker.LINE_STRIP, BLUE, 0.02, ORIGIN, path[::3] if len(path) > 3 else []),
+        shape("waypoint", Marker.SPHERE_LIST, ORANGE, 0.08, ORIGIN, [waypoint] if waypoint else []),
+        shape("goal", Marker.SPHERE_LIST, GREEN, 0.15, ORIGIN, [goal] if goal else []),
     ]
 
 
@@ -62,17 +62,17 @@ def sectors(pose: Pose, state: np.ndarray) -> Marker:
     """Draw the far edge of each sector."""
     angles = np.column_stack([SECTOR_EDGES[:-1], SECTOR_EDGES[1:]]).ravel()
     points = np.repeat(state[:SECTORS], 2)[:, None] * np.column_stack([np.cos(angles), np.sin(angles)])
-    return _shape("sectors", Marker.LINE_STRIP, ORANGE, 0.015, pose, points if state.any() else [])
+    return shape("sectors", Marker.LINE_STRIP, ORANGE, 0.015, pose, points if state.any() else [])
 
 
 def decision(pose: Pose, q_values: np.ndarray, status: Status) -> list[Marker]:
     """Write each Q-value on the side of the robot to which its action leads, and the status above."""
-    text = _marker("status", Marker.TEXT_VIEW_FACING, WHITE, 0.12, pose, text=status.value)
+    text = marker("status", Marker.TEXT_VIEW_FACING, WHITE, 0.12, pose, text=status.value)
     text.pose.position.z, drawn = 0.6, [text]
     for action, turn in enumerate((0.0, math.pi / 2, -math.pi / 2, math.pi) if status.driving else ()):
         place = (pose[0] + 0.3 * math.cos(pose[2] + turn), pose[1] + 0.3 * math.sin(pose[2] + turn), 0.0)
         colour, value = GREEN if action == q_values.argmax() else WHITE, f"{q_values[action]:.3f}"
-        drawn.append(_marker("q_values", Marker.TEXT_VIEW_FACING, colour, 0.08, place, id=action, text=value))
+        drawn.append(marker("q_values", Marker.TEXT_VIEW_FACING, colour, 0.08, place, id=action, text=value))
     return drawn
 
 

@@ -26,6 +26,8 @@ LATEST = QoSProfile(depth=1, reliability=ReliabilityPolicy.BEST_EFFORT)
 """Sensor-data QoS, which hears any publisher, with no queue in which a message could grow old."""
 LATCHED = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
 MODELS = {"burger": "turtlebot3_burger", "waffle": "turtlebot3_waffle_pi", "waffle_pi": "turtlebot3_waffle_pi"}
+SIGNALS: List[int] = []
+"""Those that have asked this process to end. Not an Event, whose lock a second signal could find taken."""
 
 
 class Node(rclpy.node.Node):
@@ -92,9 +94,8 @@ class Node(rclpy.node.Node):
 
 def run(kind: Callable[[], Node], announce: bool = True) -> int:
     """Run a node until a signal. The handlers are ours because rclpy's would end ROS before a last message is sent."""
-    signals: List[int] = []  # not an Event, whose lock a second signal could find taken by the first
     for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
-        signal.signal(number, lambda received, _: signals.append(received))
+        signal.signal(number, lambda received, _: SIGNALS.append(received))
     rclpy.init(signal_handler_options=SignalHandlerOptions.NO)
     node, executor = kind(), SingleThreadedExecutor()
     try:
@@ -103,7 +104,7 @@ def run(kind: Callable[[], Node], announce: bool = True) -> int:
         node.report("ready")
         if announce:
             node.get_logger().info("ready")
-        while not signals and node.exit_code is None:
+        while not SIGNALS and node.exit_code is None:
             executor.spin_once()  # A timeout would cost a new timer each time, and the diagnostics end the wait.
     except (InputError, OSError, ParameterException) as error:
         print(f"{node.get_name()}:", *str(error).splitlines(), file=sys.stderr)

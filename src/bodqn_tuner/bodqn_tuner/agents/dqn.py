@@ -25,7 +25,7 @@ class Diverged(ArithmeticError):
 class Dqn:
     """One step of every environment, then one update, for each call of `step`."""
 
-    def __init__(self, env: VectorEnv, settings: DqnSettings, seed: int) -> None:
+    def __init__(self, env: VectorEnv, settings: DqnSettings, seed: int, start: Network | None = None) -> None:
         self.env, self.settings = env, settings
         self.steps = self.updates = 0
         self.episodes: list[tuple[int, float]] = []
@@ -36,6 +36,8 @@ class Dqn:
         self.network, self._target = (Network(sizes, fastest_dtype(settings.width)) for _ in range(2))
         self._average = Network(sizes)
         self.network.initialise(torch.Generator().manual_seed(seed))
+        if start:
+            self.network.load(start.parameters)
         self._target.load(self.network.parameters)
         self._moments = torch.zeros(2, len(self.network.parameters))
         self._rng = np.random.default_rng(seed)

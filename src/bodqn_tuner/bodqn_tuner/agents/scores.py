@@ -1,6 +1,6 @@
 """The scores of a trial."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import numpy as np
 import torch
@@ -11,29 +11,47 @@ from bodqn_tuner.sim.settings import EnvironmentSettings
 from bodqn_tuner.sim.task import COLLISION, SUCCESS, TIMEOUT
 from bodqn_tuner.worlds.courses import Split
 
-VALIDATION_EPISODES = 1000
 WINDOW = 20
 """The paper scores training, and judges its convergence, over this many episodes."""
 CURVE_POINTS = 100
 
 
-def validate(network: Network, settings: EnvironmentSettings) -> dict[str, float]:
-    """Score the bare, greedy policy. Every trial of a study gets the same episodes, with the same noise.
+def play_validation(
+    network: Network, settings: EnvironmentSettings, watch: Callable[[NavigationVectorEnv], None] = lambda _: None
+) -> tuple[np.ndarray, np.ndarray]:
+    """Return the bare, greedy policy's outcome and grade in each episode. All trials get the same, noise included.
 
     A success earns 0.9 + 0.1 * shortest / driven, a timeout up to 0.2 for how near it came, and a collision
     nothing. That is quieter than the success rate, and still ranks policies that never arrive.
     """
-    count = min(VALIDATION_EPISODES, settings.worlds)
+    count = settings.validation_count()
     env = NavigationVectorEnv(settings.model_copy(update={"robots": count, "worlds": count}), Split.VALIDATION)
-    outcomes = env.play(lambda observations: network(torch.from_numpy(observations)).numpy().argmax(1))
-    shortest, closest = env.episodes["shortest"].clip(1e-9), env.episodes["closest"]
-    directness = shortest / np.maximum(shortest, env.simulator.bodies["driven"])
+
+    def choose(observations: np.ndarray) -> np.ndarray:
+        watch(env)
+        return network(torch.from_numpy(observations)).numpy().argmax(1)
+
+    rounds = []
+    for first in range(0, count, env.num_envs):
+        env.play(choose, first)
+        rounds.append((env.episodes.copy(), env.simulator.bodies["driven"].copy()))
+    episodes, driven = map(np.concatenate, zip(*rounds, strict=True))
+    outcomes, shortest, closest = episodes["outcome"], episodes["shortest"].clip(1e-9), episodes["closest"]
+    directness = shortest / np.maximum(shortest, driven)
     grades = (outcomes == SUCCESS) * (0.9 + 0.1 * directness) + (outcomes == TIMEOUT) * 0.2 * (1 - closest / shortest)
+    return outcomes, grades
+
+
+def validation_scores(outcomes: np.ndarray, grades: np.ndarray) -> dict[str, float]:
     return {
         "validation": float(grades.mean()),
         "success_rate": float(np.mean(outcomes == SUCCESS)),
         "collision_rate": float(np.mean(outcomes == COLLISION)),
     }
+
+
+def validate(network: Network, settings: EnvironmentSettings) -> dict[str, float]:
+    return validation_scores(*play_validation(network, settings))
 
 
 def training_scores(rewards: Sequence[float]) -> dict[str, float]:

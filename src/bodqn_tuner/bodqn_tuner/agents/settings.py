@@ -37,6 +37,11 @@ class DqnSettings(Settings):
 PLAIN_DQN = {"double": False, "n_step": 1, "anneal": False, "averaging": 1.0}
 """The DQN of Mnih et al. (2015), as the paper uses it."""
 
+FINE_TUNING = {"learning_rate": 3e-5, "exploration": 0.05}
+"""Defaults for a network that has already learned, which large updates would make forget."""
+INHERITED = ("depth", "width", "discount", "n_step", "double")
+"""What fine-tuning takes from the starting policy, whose Q-values mean something else under other values."""
+
 
 def for_longer_training(settings: dict[str, float], factor: float) -> dict[str, float]:
     """Return settings that were found in short trials, adjusted for a training `factor` times as long.

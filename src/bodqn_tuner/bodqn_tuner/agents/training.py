@@ -9,9 +9,11 @@ from typing import Any
 import numpy as np
 import torch
 
+from bodqn_nav.policy.file import PolicyFile
 from bodqn_tuner.agents import checkpoint, scores
 from bodqn_tuner.agents.dqn import Diverged, Dqn
 from bodqn_tuner.agents.export import export
+from bodqn_tuner.agents.importing import network_of
 from bodqn_tuner.agents.settings import DqnSettings
 from bodqn_tuner.sim.env import NavigationVectorEnv
 from bodqn_tuner.sim.settings import EnvironmentSettings
@@ -20,8 +22,10 @@ from bodqn_tuner.study.trial import Progress, Result, Trial
 REPORT_PERIOD = 0.5
 CHECKPOINT_PERIOD = 20.0
 """Seconds between checkpoints, for each 50 MB that one holds."""
-VALIDATE_AT = (0.05, 0.1, 0.2, 0.35, 0.5, 0.65, 0.8, 0.9, 0.95)
-"""Shares of the budget at which a trial that is run for its policy is validated, besides at its end."""
+VALIDATE_AT = {"builtin": (0.05, 0.1, 0.2, 0.35, 0.5, 0.65, 0.8, 0.9, 0.95, 1.0), "gazebo": (0.0, 0.25, 0.5, 0.75, 1.0)}
+"""Shares of the budget at which a trial that is run for its policy is validated."""
+VERDICT_FACTOR = 3
+"""Fine-tuning in Gazebo is validated only before and after, but on this many times the episodes."""
 
 
 def run_trial(trial: Trial, report: Callable[[Progress], None] = lambda _: None) -> Result:
@@ -41,33 +45,52 @@ def _compile() -> None:
         learner.step(0.0)
 
 
+def _validation_plan(trial: Trial, environment: EnvironmentSettings) -> tuple[tuple[float, ...], EnvironmentSettings]:
+    """Return the shares of the budget at which to validate, and the settings with which."""
+    if not trial.keep:
+        return (1.0,), environment
+    if trial.start and environment.in_gazebo:
+        episodes = VERDICT_FACTOR * environment.validation_count()
+        return (0.0, 1.0), environment.model_copy(update={"validation_episodes": episodes})
+    return (0.0,) * bool(trial.start) + VALIDATE_AT[environment.simulator], environment
+
+
 class Training:
     def __init__(self, trial: Trial) -> None:
         self._trial = trial
         self._environment = EnvironmentSettings.model_validate(trial.environment)
         self._env = NavigationVectorEnv(self._environment)
-        self._learner = Dqn(self._env, DqnSettings.model_validate(trial.settings), trial.seed)
+        start = network_of(PolicyFile(trial.start, "the starting policy")) if trial.start else None
+        self._learner = Dqn(self._env, DqnSettings.model_validate(trial.settings), trial.seed, start)
         self._best = self._learner.policy()
-        self._seconds = 0.0
+        self._seconds = self._reported_at = 0.0
         self._validations: list[dict[str, float]] = []
+        self._marks, self._validation = _validation_plan(trial, self._environment)
+        self._start_grades = np.zeros(self._validation.validation_count())
         if trial.checkpoint is not None:
             self._restore(trial.checkpoint)
 
     def run(self, report: Callable[[Progress], None]) -> Result:
-        trial, failure = self._trial, None
-        marks = [*VALIDATE_AT, 1.0] if trial.keep else [1.0]
+        trial, failure, self._report = self._trial, None, report
         saved_at, size = time.monotonic(), sum(array.nbytes for array in self._arrays().values())
         try:
-            while len(self._validations) < len(marks):
-                if self._train_for(REPORT_PERIOD, until=marks[len(self._validations)]):
+            while len(self._validations) < len(self._marks):
+                if self._train_for(REPORT_PERIOD, until=self._marks[len(self._validations)]):
                     self._validate()
                 due = trial.keep and time.monotonic() - saved_at > CHECKPOINT_PERIOD * max(size / 50e6, 1)
                 saved_at = time.monotonic() if due else saved_at
-                latest = self._validations[-1] if self._validations else {}
-                report(Progress(min(self._used(), 1.0), latest, self._checkpoint() if due else None))
+                self._tell(self._env, self._checkpoint() if due else None)
         except Diverged as error:
             failure = str(error)
         return self._result(failure)
+
+    def _tell(self, env: NavigationVectorEnv, saved: bytes | None = None) -> None:
+        latest, self._reported_at = self._validations[-1] if self._validations else {}, time.monotonic()
+        self._report(Progress(min(self._used(), 1.0), latest, saved, env.view()))
+
+    def _watch(self, env: NavigationVectorEnv) -> None:
+        if time.monotonic() - self._reported_at > REPORT_PERIOD:
+            self._tell(env)
 
     def _used(self, extra_seconds: float = 0.0) -> float:
         return self._trial.budget.used(self._learner.steps, len(self._learner.episodes), self._seconds + extra_seconds)
@@ -85,13 +108,22 @@ class Training:
         policy = self._learner.policy()
         if not policy.parameters.isfinite().all():
             raise Diverged("the weights diverged")
-        result = scores.validate(policy, self._environment) | {"steps": self._learner.steps}
-        if result["validation"] > self._best_scores().get("validation", -math.inf):
-            self._best = policy
+        outcomes, grades = scores.play_validation(policy, self._validation, self._watch)
+        result = scores.validation_scores(outcomes, grades) | {"steps": self._learner.steps}
+        if self._trial.start and self._trial.keep:
+            if not self._validations:
+                self._start_grades[:] = grades
+            gains = grades - self._start_grades
+            result |= {"gain": float(gains.mean()), "gain_error": float(gains.std() / math.sqrt(len(gains)))}
         self._validations.append(result)
+        if self._best_scores() is result:
+            self._best = policy
 
     def _best_scores(self) -> dict[str, float]:
-        return max(self._validations, key=lambda result: result["validation"], default={})
+        """A starting policy is beaten only by more than the standard error of the gain on the same episodes."""
+        first, later = self._validations[:1], self._validations[1:]
+        rivals = [result for result in later if result.get("gain", 1.0) > result.get("gain_error", 0.0)]
+        return max(first + rivals, key=lambda result: result["validation"], default={})
 
     def _result(self, failure: str | None) -> Result:
         trial, learner = self._trial, self._learner
@@ -112,12 +144,14 @@ class Training:
             "environment": environment,
             "learner": {"name": trial.learner, **trial.settings},
             "seed": trial.seed,
+            "start": trial.start and PolicyFile(trial.start, "").checksum,
             "steps": self._learner.steps,
             "scores": named_scores,
         }
 
     def _arrays(self) -> dict[str, np.ndarray]:
-        return self._learner.arrays() | self._env.arrays() | {"best": self._best.parameters.numpy()}
+        own = {"best": self._best.parameters.numpy(), "start_grades": self._start_grades}
+        return self._learner.arrays() | self._env.arrays() | own
 
     def _checkpoint(self) -> bytes:
         header = {"learner": self._learner.counters(), "seconds": self._seconds, "validations": self._validations}

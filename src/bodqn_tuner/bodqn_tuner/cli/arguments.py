@@ -36,7 +36,9 @@ def parser() -> argparse.ArgumentParser:
     tune = command("tune", "search the hyperparameters, then train, export and test the winner")
     tune.add_argument("file", nargs="?", type=Path, metavar="STUDY.yaml")
     tune.add_argument("--preset", choices=["paper"], help="follow the paper's protocol")
-    tune.add_argument("--minutes", type=_number(0.01, 10**6, whole=False), metavar="M", help="for all of it (10)")
+    tune.add_argument(
+        "--minutes", type=_number(0.01, 10**6, whole=False), metavar="M", help="for all of it (10; in Gazebo, 27)"
+    )
     tune.add_argument("--trials", type=_number(1, 10_000), metavar="N", help="the most in the search (50)")
     tune.add_argument("--method", choices=["bo", "random"], help="(bo)")
 
@@ -64,9 +66,11 @@ def parser() -> argparse.ArgumentParser:
             place.add_argument("--task", metavar="NAME", help="one of the four (all)")
         else:
             each.add_argument("--out", type=Path, required=True, metavar="DIR", help="run again on it to resume")
+            each.add_argument("--start", metavar="POLICY", help="fine-tune this, or start from 'scratch'")
             each.add_argument("--robot", metavar="NAME|PROFILE.yaml", help="(turtlebot3_burger)")
         place.add_argument("--map", type=Path, metavar="MAP.yaml", help="a ROS map")
         place.add_argument("--world", type=Path, metavar="WORLD.yaml", help="a world file")
+        each.add_argument("--simulator", choices=["builtin", "gazebo"], help="(builtin)")
         each.add_argument("--seed", type=_number(0, 2**32 - 1), metavar="S", help="(0)")
         each.add_argument("--workers", type=_number(1, 1024), metavar="N", help="processes (one per core)")
 

@@ -16,8 +16,8 @@ PICTURES = (".png", ".svg", ".pdf")
 
 def _options(arguments: Namespace, *names: str) -> dict[str, Any]:
     """Return the options that were given, laid out like the settings."""
-    options = {name: value for name in ("seed", *names) if (value := getattr(arguments, name)) is not None}
-    environment = {"robot": arguments.robot} if arguments.robot else {}
+    options = {name: value for name in ("seed", "start", *names) if (value := getattr(arguments, name)) is not None}
+    environment = {name: value for name in ("robot", "simulator") if (value := getattr(arguments, name))}
     if arguments.map or arguments.world:
         environment |= {name: (path := getattr(arguments, name)) and path.resolve() for name in ("map", "world")}
     return options | {"environment": environment}
@@ -34,6 +34,7 @@ def tune(arguments: Namespace) -> None:
     from bodqn_tuner.config import TuneConfig, load
 
     config = load(TuneConfig, arguments.file, _options(arguments, "minutes", "trials", "method"), arguments.preset)
+    from bodqn_tuner.evaluation.comparison import describe
     from bodqn_tuner.tune import tune
 
     folder, workers = arguments.out, arguments.workers or usable_cores()
@@ -42,7 +43,7 @@ def tune(arguments: Namespace) -> None:
     print_table(*comparison_table(scores))
     print_files(
         {
-            folder / POLICY: "the tuned policy",
+            folder / POLICY: describe(folder / POLICY, "the tuned policy"),
             folder / BEST: "its settings, for 'bodqn train'",
             folder / REPORT: "curves, scores and trajectories",
             folder / "study.db": "every trial",
@@ -55,8 +56,9 @@ def train(arguments: Namespace) -> None:
 
     budget = {"budget": {"steps": arguments.steps, "episodes": None}} if arguments.steps else {}
     config = load(TrainConfig, arguments.file, _options(arguments) | budget)
+    config = config.starting_from(config.read_start())
     from bodqn_nav.policy.file import PolicyFile
-    from bodqn_tuner.evaluation.comparison import compare_on_test_worlds
+    from bodqn_tuner.evaluation.comparison import compare_on_test_worlds, describe
     from bodqn_tuner.study.trial import Progress
     from bodqn_tuner.train import train
 
@@ -70,10 +72,15 @@ def train(arguments: Namespace) -> None:
     with progress() as show:
         policy, workers = PolicyFile.read(arguments.out / POLICY), arguments.workers or usable_cores()
         scores = compare_on_test_worlds(
-            policy, None, config.environment, config.test_episodes, workers, lambda share: show("testing", share, None)
+            policy,
+            config.environment,
+            config.test_episodes,
+            workers,
+            lambda share: show("testing", share, None),
+            start=config.starting_policy,
         )
     print_table(*comparison_table(scores))
-    print_files({arguments.out / POLICY: "the policy"})
+    print_files({arguments.out / POLICY: describe(arguments.out / POLICY, "the policy")})
 
 
 def evaluate(arguments: Namespace) -> None:
@@ -82,6 +89,7 @@ def evaluate(arguments: Namespace) -> None:
     from bodqn_tuner.evaluation.evaluate import Conditions, course_of, drive, evaluators, scores_of
     from bodqn_tuner.schema import validate
     from bodqn_tuner.sim.settings import EnvironmentSettings
+    from bodqn_tuner.sim.simulators import SimulatorName, simulator_class
 
     _check_output(arguments.picture, PICTURES)
     _check_output(arguments.animation, (".gif",))
@@ -89,12 +97,20 @@ def evaluate(arguments: Namespace) -> None:
     choice = own if arguments.map or arguments.world else {"tasks": arguments.task} if arguments.task else {}
     places = validate(EnvironmentSettings, choice, "").places()
     file = Policy.load(arguments.policy).file
+    simulator: SimulatorName = arguments.simulator or "builtin"
+    simulator_class(simulator)
     conditions = Conditions(
-        arguments.guide, arguments.shield, arguments.noise, arguments.lidar, arguments.pilot, arguments.seed or 0
+        arguments.guide,
+        arguments.shield,
+        arguments.noise,
+        arguments.lidar,
+        arguments.pilot,
+        arguments.seed or 0,
+        simulator=simulator,
     )
     with (
         progress() as show,
-        evaluators(arguments.workers or usable_cores(), arguments.episodes * len(places)) as workers,
+        evaluators(arguments.workers or usable_cores(), arguments.episodes * len(places), simulator) as workers,
     ):
         results = drive(
             file, places, arguments.episodes, conditions, workers, lambda share: show("driving", share, None)

@@ -10,6 +10,7 @@ from bodqn_nav.navigator import Navigator
 from bodqn_nav.status import OVERRIDES, Status
 from bodqn_tuner.evaluation.lidars import Lidar
 from bodqn_tuner.sim.builtin import BuiltinSimulator
+from bodqn_tuner.sim.common import Simulator
 from bodqn_tuner.sim.interface import DRIVE, order_start
 from bodqn_tuner.sim.task import RUNNING, TIMEOUT, outcome_of, time_limit
 from bodqn_tuner.worlds.courses import Course
@@ -31,12 +32,17 @@ class Episode(NamedTuple):
 
 
 def drive_episode(
-    navigator: Navigator, course: Course, lidar: Lidar, rng: Generator, limit: float | None = None
+    navigator: Navigator,
+    course: Course,
+    lidar: Lidar,
+    rng: Generator,
+    limit: float | None = None,
+    engine: type[Simulator] = BuiltinSimulator,
 ) -> Episode:
     """Drive a course with a navigator that has no goal or map yet. One that stops for good has timed out."""
     robot, shortest_path = navigator.robot, course.shortest_path()
     limit = limit or time_limit(path_length(shortest_path), robot.speed)
-    simulator = BuiltinSimulator([course.world], robot, 1, lidar.angles(rng) + robot.lidar_yaw, lidar.limits[1])
+    simulator = engine([course.world], robot, 1, lidar.angles(rng) + robot.lidar_yaw, lidar.limits[1])
     body = simulator.bodies[0]
     order_start(body, 0, course.starts[0], course.world.range_noise)
     body["rng"], body["period"] = rng.integers(2**63), 1 / lidar.rate

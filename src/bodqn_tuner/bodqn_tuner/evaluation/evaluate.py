@@ -19,12 +19,13 @@ from bodqn_tuner.evaluation.baselines import dynamic_window_pilot, random_pilot
 from bodqn_tuner.evaluation.episode import Episode, drive_episode
 from bodqn_tuner.evaluation.lidars import LIDARS
 from bodqn_tuner.evaluation.metrics import summarise
+from bodqn_tuner.sim.simulators import SimulatorName, simulator_class
 from bodqn_tuner.study.runner import Task, run_all
 from bodqn_tuner.study.workers import Dispatcher, LocalWorkers
 from bodqn_tuner.worlds.courses import Course, Split, draw_course
 from bodqn_tuner.worlds.places import Place
 
-BATCH = 25
+BATCH = {"builtin": 25, "gazebo": 5}
 """Episodes that a worker gets at a time."""
 
 
@@ -39,6 +40,7 @@ class Conditions:
     """Or "dwa" or "random", which take only the robot from the policy."""
     seed: int = 0
     split: Split = Split.TEST
+    simulator: SimulatorName = "builtin"
 
 
 BARE = Conditions(guide=False, shield=False)
@@ -85,14 +87,17 @@ def run_batch(batch: Batch, report: Callable[[None], None] = lambda _: None) -> 
     for index in batch.indices:
         rng = np.random.default_rng([conditions.seed, index])
         course = course_of(policy.file, batch.place, conditions, index)
-        episodes.append(drive_episode(make_navigator(policy, conditions, rng), course, LIDARS[conditions.lidar], rng))
+        navigator, engine = make_navigator(policy, conditions, rng), simulator_class(conditions.simulator)
+        episodes.append(drive_episode(navigator, course, LIDARS[conditions.lidar], rng, engine=engine))
         report(None)
     return episodes
 
 
-def evaluators(count: int, episodes: int) -> contextlib.AbstractContextManager[Dispatcher | None]:
+def evaluators(
+    count: int, episodes: int, simulator: SimulatorName = "builtin"
+) -> contextlib.AbstractContextManager[Dispatcher | None]:
     """Return up to `count` workers, or none for so few episodes that starting them would take longer."""
-    count = min(count, episodes // (2 * BATCH))
+    count = min(count, episodes // (2 * BATCH[simulator]))
     return LocalWorkers(f"{__name__}:{run_batch.__name__}", count) if count > 1 else contextlib.nullcontext()
 
 
@@ -105,10 +110,11 @@ def drive(
     show: Callable[[float], None] = lambda _: None,
 ) -> dict[str, list[Episode]]:
     """Return `episodes` episodes for each place, by its name. `show` gets the share that is done."""
+    size = BATCH[conditions.simulator]
     batches = [
-        Batch(file.content, place, conditions, range(first, min(first + BATCH, episodes)))
+        Batch(file.content, place, conditions, range(first, min(first + size, episodes)))
         for place in places
-        for first in range(0, episodes, BATCH)
+        for first in range(0, episodes, size)
     ]
     finished = {}
     for number, driven in _run(batches, workers):

@@ -35,10 +35,12 @@ def metrics_table(scores: dict[str, Any]) -> Table:
 
 def comparison_table(runs: dict[str, dict[str, Any]]) -> Table:
     """Return the main metrics of several evaluations, with a row for each and for each of its tasks."""
-    rows = []
+    rows, paired = [], any("gained" in scores for scores in runs.values())
     for label, scores in runs.items():
         tasks = scores["tasks"] if len(scores["tasks"]) > 1 else {}
         for name, part in ({label: scores} | {f"  {task}": part for task, part in tasks.items()}).items():
             rates = _rates(part)
             rows.append([name, str(part["episodes"]), rates["success"], rates["collision"], f"{part['spl']:.3f}"])
-    return ["on test worlds (95% intervals)", "episodes", "success", "collision", "SPL"], rows
+            rows[-1] += ["{gained} and {lost}".format(**part) if "gained" in part else ""] * paired
+    header = ["on test worlds (95% intervals)", "episodes", "success", "collision", "SPL"]
+    return header + ["goals gained and lost"] * paired, rows

@@ -1,6 +1,7 @@
-"""The built-in simulator in real time, with a TurtleBot3's topics. Like that base, it keeps its last command."""
+"""A simulator in real time, with a TurtleBot3's topics. Like that base, it keeps its last command."""
 
 import array
+import os
 from pathlib import Path
 from typing import Any
 
@@ -18,9 +19,10 @@ from bodqn_nav.nodes.node import Node, run
 from bodqn_nav.robot import Robot
 from bodqn_tuner.evaluation.lidars import LIDARS
 from bodqn_tuner.schema import unknown, validate
-from bodqn_tuner.sim.builtin import BuiltinSimulator
+from bodqn_tuner.sim.gazebo.installation import GUI
 from bodqn_tuner.sim.interface import DRIVE, order_start
 from bodqn_tuner.sim.settings import EnvironmentSettings
+from bodqn_tuner.sim.simulators import simulator_class
 from bodqn_tuner.worlds.courses import Split, draw_course
 
 PERIOD = 0.05
@@ -36,7 +38,10 @@ class SimulatorNode(Node):
         task = self.parameter("task", "obstacle_course", "the task from which to draw a world")
         files = {kind: self.parameter(kind, "none", f"a {kind}'s YAML file, or none") for kind in ("map", "world")}
         own = {kind: Path(name).expanduser() for kind, name in files.items() if name != "none"}
-        place = validate(EnvironmentSettings, {"tasks": () if own else task, **own}, "").places()[0]
+        simulator = self.parameter("simulator", "builtin", "builtin or gazebo")
+        settings = validate(EnvironmentSettings, {"tasks": () if own else task, "simulator": simulator, **own}, "")
+        place, engine = settings.places()[0], simulator_class(settings.simulator)
+        os.environ[GUI] = str(int(self.parameter("gui", False, "open Gazebo's window")))
         seed = self.parameter("seed", 0, "chooses the world and the start")
         lidar = self.parameter("lidar", "lds-03", ", ".join(LIDARS))
         if lidar not in LIDARS or seed < 0:
@@ -47,7 +52,7 @@ class SimulatorNode(Node):
             np.random.default_rng(seed),
         )
 
-        self._simulator = BuiltinSimulator([course.world], robot, 1, np.zeros(1), self._lidar.limits[1])
+        self._simulator = engine([course.world], robot, 1, self._angles(), self._lidar.limits[1])
         self.body, self._start, self._steps = self._simulator.bodies[0], tuple(course.starts[0].tolist()), 0
         order_start(self.body, 0, course.starts[0], course.world.range_noise)
         self.body["period"] = PERIOD
@@ -61,6 +66,9 @@ class SimulatorNode(Node):
         self.create_subscription(TwistStamped if stamped else Twist, "cmd_vel", self.take_command, 10)
         self.every(PERIOD, self._step)
 
+    def _angles(self) -> np.ndarray:
+        return self._lidar.angles(self._rng) + self._robot.lidar_yaw
+
     def take_command(self, message: Any) -> None:
         twist = getattr(message, "twist", message)
         self.body["command_v"], self.body["command_w"] = np.nan_to_num([twist.linear.x, twist.angular.z]).clip(-9, 9)
@@ -68,7 +76,7 @@ class SimulatorNode(Node):
     def _step(self) -> None:
         body, robot, lidar = self.body, self._robot, self._lidar
         self._steps += 1
-        self._simulator.aim(lidar.angles(self._rng) + robot.lidar_yaw, lidar.limits[1])
+        self._simulator.aim(self._angles(), lidar.limits[1])
         self._simulator.step()
         self.report("driving freely" if body["clearance"] > 0 else "the robot has collided", body["clearance"] > 0)
 

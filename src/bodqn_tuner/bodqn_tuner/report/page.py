@@ -10,6 +10,7 @@ import jinja2
 from matplotlib.figure import Figure
 
 from bodqn_nav.policy.file import PolicyFile
+from bodqn_tuner.evaluation.comparison import is_the_start
 from bodqn_tuner.evaluation.evaluate import BARE, Conditions, course_of, drive
 from bodqn_tuner.evaluation.tables import Table, comparison_table, metrics_table
 from bodqn_tuner.folder import POLICY, REPORT, SCORES, write_atomically
@@ -28,10 +29,12 @@ def write_report(folder: Path) -> Path:
         figures["Learning curves"] = charts.learning_curves(search, store.notes.get("finalists", []), final)
         figures["Best score over trials"] = charts.best_over_trials(search, settings["objective"])
     tables = {"Scores": comparison_table(scores)} if scores else {}
-    if (folder / POLICY).exists():
-        policy = PolicyFile.read(folder / POLICY)
+    policy = PolicyFile.read(folder / POLICY) if (folder / POLICY).exists() else None
+    if policy:
         if tasks := [Place(name) for name in dict.fromkeys(settings["environment"]["tasks"])]:
-            figures["First test episodes: bare above, guided below"] = _trajectories(policy, tasks)
+            figures["First test episodes, in the built-in simulator: bare above, guided below"] = _trajectories(
+                policy, tasks
+            )
         winner = policy.training["learner"]
         tables["The winner's settings"] = (
             list(settings["space"]),
@@ -47,6 +50,7 @@ def write_report(folder: Path) -> Path:
         settings=settings,
         trials=len(search),
         scores=scores,
+        kept=policy and is_the_start(policy),
         figures={title: base64.b64encode(drawing.encode(figure, "svg")).decode() for title, figure in figures.items()},
         tables=tables,
     )

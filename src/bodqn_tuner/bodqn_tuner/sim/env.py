@@ -18,9 +18,9 @@ from bodqn_nav.robot import Robot
 from bodqn_nav.state import MAX_RANGE, SECTORS, STATE_SIZE
 from bodqn_tuner.schema import unknown, validate
 from bodqn_tuner.sim import task
-from bodqn_tuner.sim.builtin import BuiltinSimulator
 from bodqn_tuner.sim.interface import REST, STEP
 from bodqn_tuner.sim.settings import EnvironmentSettings
+from bodqn_tuner.sim.simulators import simulator_class
 from bodqn_tuner.worlds.courses import Split, draw_course
 from bodqn_tuner.worlds.places import TASK_PATHS, Place
 from bodqn_tuner.worlds.world import World
@@ -53,7 +53,7 @@ class NavigationVectorEnv(VectorEnv):
 
     def __init__(self, settings: EnvironmentSettings, split: Split = Split.TRAINING) -> None:
         robot = settings.profile()
-        self.num_envs = settings.robots
+        self.num_envs = 1 if settings.in_gazebo else settings.robots
         self._scaling = state_scaling(robot)
         extremes = np.array([[0.0] * (SECTORS + 1) + [-math.pi], [math.inf] * (SECTORS + 1) + [math.pi]], np.float32)
         low, high = self._scaling(extremes)
@@ -63,7 +63,7 @@ class NavigationVectorEnv(VectorEnv):
         self.action_space = batch_space(self.single_action_space, self.num_envs)
 
         self._pool, worlds = _pool(settings.training_places(), robot, split, settings.worlds)
-        self.simulator = BuiltinSimulator(worlds, robot, self.num_envs, ANGLES, MAX_RANGE)
+        self.simulator = simulator_class(settings.simulator)(worlds, robot, self.num_envs, ANGLES, MAX_RANGE)
         self.episodes = np.zeros(self.num_envs, task.EPISODE)
         self.states = np.zeros((self.num_envs, STATE_SIZE), np.float32)
         self._actions = np.array(robot.actions)
@@ -72,6 +72,8 @@ class NavigationVectorEnv(VectorEnv):
         self._rules = task.Rules(
             **settings.reward.model_dump(),
             randomise=settings.randomise,
+            varies_period=not settings.in_gazebo,  # whose lidar has one rate
+            stay=1 - 1 / settings.episodes_per_world if settings.in_gazebo else 0.0,
             speed=robot.speed,
             scale=robot.scale,
             lidar_x=robot.lidar_x,
@@ -83,15 +85,18 @@ class NavigationVectorEnv(VectorEnv):
     ) -> tuple[np.ndarray, dict[str, Any]]:
         """Start new episodes: all, or those in `options["reset_mask"]`.
 
-        With `options["in_order"]`, robot i gets the first start of course i, under nominal conditions.
+        With `options["first_course"]`, robot i gets the first start of course i after it, under nominal conditions.
         """
         super().reset(seed=seed)
         options, bodies = options or {}, self.simulator.bodies
         bodies["order"] = REST
+        if seed is not None and "reset_mask" not in options:
+            self.episodes.fill(0)  # so that the last course cannot linger
         for i in np.flatnonzero(options.get("reset_mask", np.ones(self.num_envs, bool))).tolist():
             bodies["rng"][i] = self.np_random.integers(2**63)
-            if options.get("in_order"):
-                task.begin(bodies[i], self.episodes[i], self._pool, i % len(self._pool.courses), 0, self._rules.speed)
+            if "first_course" in options:
+                course = (options["first_course"] + i) % len(self._pool.courses)
+                task.begin(bodies[i], self.episodes[i], self._pool, course, 0, self._rules.speed)
             else:
                 task.begin_at_random(bodies[i], self.episodes[i], self._pool, self._rules)
         return self._simulate()[0], {}
@@ -104,18 +109,26 @@ class NavigationVectorEnv(VectorEnv):
         info = {"is_success": success, "duration": self.simulator.bodies["period"] / STEP}
         return observations, rewards, success | (outcome == task.COLLISION), outcome == task.TIMEOUT, info
 
-    def play(self, choose: Callable[[np.ndarray], np.ndarray], seed: int = 0) -> np.ndarray:
-        """Drive robot i once through course i, under nominal conditions, and return the outcomes.
+    def play(self, choose: Callable[[np.ndarray], np.ndarray], first: int = 0) -> np.ndarray:
+        """Drive robot i once through course `first` + i, under nominal conditions, and return the outcomes.
 
         `choose` maps the observations of the robots that are still driving to their actions.
         """
-        observations, _ = self.reset(seed=seed, options={"in_order": True})
+        observations, _ = self.reset(seed=first, options={"first_course": first})
         actions = np.zeros(self.num_envs, np.int64)
         while (running := self.episodes["outcome"] == task.RUNNING).any():
             actions[running] = choose(observations[running])
             self._order(actions, restart=False)
             observations, _ = self._simulate()
         return self.episodes["outcome"]
+
+    def view(self) -> dict[str, list[float]]:
+        """Return the first robot's pose and radius, its goal, and the xs and ys of its returns, in its own frame."""
+        body, ranges, robot = self.simulator.bodies[0], self.simulator.ranges[0], self.simulator.robot
+        course = self._pool.courses[self.episodes[0]["course"]]
+        xs, ys = (self._directions * ranges + [[robot.lidar_x], [robot.lidar_y]])[:, ranges < MAX_RANGE].tolist()
+        pose, goal = body[["x", "y", "yaw"]].tolist(), course[["goal_x", "goal_y"]].tolist()
+        return {"pose": list(pose), "radius": [robot.radius], "goal": list(goal), "xs": xs, "ys": ys}
 
     def arrays(self) -> dict[str, np.ndarray]:
         """Return views of every array that changes as the robots drive, for checkpoints."""
@@ -175,4 +188,6 @@ def make_vector(
     if render_mode is not None:
         raise InputError("the environment does not render; 'bodqn evaluate --animation' draws episodes")
     settings |= {"robots": num_envs} | ({"tasks": task} if task else {})
+    if settings.get("simulator") == "gazebo" and num_envs != 1:
+        raise InputError("Gazebo drives one robot in a process; use vectorization_mode='async' for more")
     return NavigationVectorEnv(validate(EnvironmentSettings, settings, "Navigation-v0"), splits[split])

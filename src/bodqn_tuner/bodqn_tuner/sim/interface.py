@@ -1,6 +1,4 @@
-"""What the task and the evaluation need from a simulator."""
-
-from typing import Protocol
+"""The record through which the task and the evaluation talk to a simulator."""
 
 import numpy as np
 
@@ -57,15 +55,3 @@ def order_start(body: Record, world: int, start: np.ndarray, range_noise: float)
     body.period, body.lag, body.odometry_noise = STEP, LAG, ODOMETRY_NOISE
     body.linear_gain, body.angular_gain, body.veer = 1.0, 1.0, 0.0
     body.range_noise, body.dropout = range_noise, 0.0
-
-
-class Simulator(Protocol):
-    """Robots that each live in their own copy of a world and do not meet."""
-
-    bodies: np.ndarray
-    """One BODY for each robot."""
-    ranges: np.ndarray
-    """The last scans, shape (robots, rays), in metres from the lidar. No return reads the lidar's reach."""
-
-    def step(self) -> None:
-        """Carry out each robot's order, then scan."""

@@ -34,7 +34,7 @@ def pack(worlds: Sequence[World]) -> Scene:
     faces, discs, chunks, first_chunk = [], [], [], [0]
     face_count = disc_count = 0
     for world in worlds:
-        for some_faces, some_discs in _split(world.faces(), world.cylinders):
+        for some_faces, some_discs in split(world.faces(), world.cylinders):
             centres, radii = some_discs[:, :2], some_discs[:, 2:]
             points = np.concatenate([some_faces.reshape(-1, 2), centres - radii, centres + radii])
             spans = (face_count, face_count + len(some_faces), disc_count, disc_count + len(some_discs))
@@ -47,15 +47,15 @@ def pack(worlds: Sequence[World]) -> Scene:
     return Scene(face_columns, disc_columns, np.array(chunks, CHUNK), np.array(first_chunk))
 
 
-def _split(faces: np.ndarray, discs: np.ndarray) -> list[tuple[np.ndarray, np.ndarray]]:
-    """Halve the shapes across their longer side until each part is a chunk."""
-    if len(faces) + len(discs) <= CHUNK_FACES:
+def split(faces: np.ndarray, discs: np.ndarray, most: int = CHUNK_FACES) -> list[tuple[np.ndarray, np.ndarray]]:
+    """Halve the shapes across their longer side until no part has more than `most`."""
+    if len(faces) + len(discs) <= most:
         return [(faces, discs)]
     anchors = np.concatenate([faces[:, :2], discs[:, :2]])
     lower = np.zeros(len(anchors), bool)
     lower[np.argsort(anchors[:, np.ptp(anchors, axis=0).argmax()])[: len(anchors) // 2]] = True
     halves = (lower, ~lower)
-    return [part for half in halves for part in _split(faces[half[: len(faces)]], discs[half[len(faces) :]])]
+    return [part for half in halves for part in split(faces[half[: len(faces)]], discs[half[len(faces) :]], most)]
 
 
 @finite_kernel

@@ -8,6 +8,7 @@ from pydantic import Field, field_validator, model_validator
 
 from bodqn_nav.robot import BURGER, ROBOTS, Robot
 from bodqn_tuner.schema import Settings, read_yaml, unknown, validate
+from bodqn_tuner.sim.simulators import SimulatorName, simulator_class
 from bodqn_tuner.worlds.courses import Split, draw_course
 from bodqn_tuner.worlds.places import Place, map_place, world_place
 from bodqn_tuner.worlds.tasks import TASKS
@@ -55,6 +56,7 @@ class RewardSettings(Settings):
 
 
 class EnvironmentSettings(Settings):
+    simulator: SimulatorName = "builtin"
     tasks: tuple[str, ...] = tuple(TASKS)
     map: Path | None = None
     """A ROS map, which gives a third of the episodes, or all of them if there are no tasks."""
@@ -64,9 +66,13 @@ class EnvironmentSettings(Settings):
     """A built-in robot's name, a profile's file, or the profile itself."""
     turn_on_spot: bool = False
     robots: int = Field(128, ge=1, le=4096)
-    """How many train at once. The learner makes one update for each step of them all."""
+    """How many train at once. The learner makes one update for each step of them all. Gazebo drives one."""
     worlds: int = Field(3000, ge=1, le=20_000)
     """Size of the training pool."""
+    validation_episodes: int | None = Field(None, ge=1, le=4096)
+    """Left out, 1,000 in the built-in simulator and 24 in Gazebo, or the size of the pool if that is less."""
+    episodes_per_world: int = Field(5, ge=1)
+    """How many a world gets in Gazebo, on average, before the next is loaded."""
     randomise: bool = True
     """Vary the scan rate, lag, wheel gain, range noise and dropouts between training episodes."""
     reward: RewardSettings = RewardSettings()
@@ -99,6 +105,13 @@ class EnvironmentSettings(Settings):
             raise ValueError("tasks should not be empty without a map or a world")
         return self
 
+    @property
+    def in_gazebo(self) -> bool:
+        return self.simulator == "gazebo"
+
+    def validation_count(self) -> int:
+        return self.validation_episodes or min(24 if self.in_gazebo else 1000, self.worlds)
+
     def profile(self) -> Robot:
         robot = Robot(**self.robot.model_dump())
         return replace(robot, turn_speed=0.0) if self.turn_on_spot else robot
@@ -107,7 +120,8 @@ class EnvironmentSettings(Settings):
         return map_place(self.map) if self.map else world_place(self.world) if self.world else None
 
     def check(self) -> None:
-        """Raise an InputError now if the map or world cannot be read, or has no episode for this robot."""
+        """Raise an InputError now if the simulator is missing, or the map or world has no episode for this robot."""
+        simulator_class(self.simulator)
         if own := self.own_place():
             draw_course(own, self.profile(), Split.TRAINING, 0, 0)
 

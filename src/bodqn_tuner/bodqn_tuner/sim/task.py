@@ -49,6 +49,9 @@ class Rules(NamedTuple):
     near_miss: float
     jerk: float
     randomise: bool
+    varies_period: bool
+    stay: float
+    """The chance that the next training episode is on the same course."""
     speed: float
     scale: float
     lidar_x: float
@@ -107,10 +110,12 @@ def begin(body: Record, episode: Record, pool: Pool, index: int, start: int, spe
 def begin_at_random(body: Record, episode: Record, pool: Pool, rules: Rules) -> None:
     """Order a training episode."""
     index, start = uniform(body, 0.0, len(pool.courses)), uniform(body, 0.0, pool.starts.shape[1])
+    if rules.stay and episode.time_limit and uniform(body, 0.0, 1.0) < rules.stay:
+        index = episode.course
     begin(body, episode, pool, int(index), int(start), rules.speed)
     body.yaw = uniform(body, -math.pi, math.pi)
     if rules.randomise:
-        body.period = uniform(body, 1 / 12, 1 / 5)
+        body.period = uniform(body, 1 / 12, 1 / 5) if rules.varies_period else STEP
         body.lag = uniform(body, 0.0, 0.15)
         body.linear_gain, body.angular_gain = uniform(body, 0.9, 1.1), uniform(body, 0.9, 1.1)
         body.veer = uniform(body, -0.1, 0.1)

@@ -18,8 +18,6 @@ from bodqn_tuner.study.store import Record, Stage, Store
 from bodqn_tuner.study.trial import Budget, Result, Trial
 from bodqn_tuner.study.workers import Dispatcher, Event
 
-# The shares of the time budget by which the stages end. The rest is for testing and the report.
-SEARCH_ENDS, CONFIRMATION_ENDS, TRAINING_ENDS = 0.42, 0.54, 0.89
 CONFIRMATION_LENGTH = 3
 """A finalist trains this many times as long as a trial, which favours settings that keep improving."""
 FINALIST_SPACING = 0.2
@@ -52,6 +50,7 @@ class Study:
         self._dispatcher, self._make_trial, self._show = dispatcher, make_trial, show
         spent = max((r.finished_at for records in store.records.values() for r in records), default=0.0)
         self._zero, self._total = started - spent, 60 * settings.minutes
+        self._search_ends, self._confirmation_ends, self._training_ends = (self._total * s for s in settings.stages_end)
 
     def clock(self) -> float:
         return time.monotonic() - self._zero
@@ -59,7 +58,7 @@ class Study:
     def search(self, method: Method, first: Point | None = None) -> None:
         """Run trials, starting with `first`, until their cap, the search's share of the time, or convergence."""
         settings, records = self._settings, self._store.records["search"]
-        deadline = SEARCH_ENDS * self._total
+        deadline = self._search_ends
         budget = settings.trial.model_copy(update={"seconds": min(settings.trial.seconds or deadline, deadline / 4)})
 
         def next_task(running: list[Proposal]) -> Task[Proposal] | None:
@@ -93,7 +92,7 @@ class Study:
         points = {f"trial {number}": self._store.records["search"][number].point for number in finalists}
         runs = [(name, self._seed("confirmation", i)) for i in range(settings.confirmations) for name in points]
         rounds = -(-len(runs) // self._dispatcher.size)
-        budget = _longer(settings.trial, CONFIRMATION_LENGTH, (CONFIRMATION_ENDS - SEARCH_ENDS) * self._total / rounds)
+        budget = _longer(settings.trial, CONFIRMATION_LENGTH, (self._confirmation_ends - self._search_ends) / rounds)
 
         records = self._store.records["confirmation"]
         done = {(record.origin, record.seed) for record in records}
@@ -109,7 +108,7 @@ class Study:
     def final_budget(self, winner: Point, runs: int) -> Budget:
         """Return the budget of each of the last `runs` trainings. Once chosen, it is kept."""
         if "final_budget" not in self._store.notes:
-            seconds = max(TRAINING_ENDS * self._total - self.clock(), 0.1 * self._total)
+            seconds = max(self._training_ends - self.clock(), 0.1 * self._total)
             seconds /= -(-runs // self._dispatcher.size)
             own = [r for r in self._store.records["confirmation"] if r.point == winner]
             rate = sum(r.steps for r in own) / max(sum(r.seconds for r in own), 1e-3)

@@ -7,6 +7,8 @@ from pydantic import Field, model_validator
 
 from bodqn_tuner.schema import Settings
 
+RUN_TRIAL = "bodqn_tuner.agents.training:run_trial"
+"""What a worker calls, with a Trial and a function that takes Progress. It returns a Result."""
 GRACE = 0.25
 """The share of a time cap during which it has no effect. After it, a slow trial's schedules are hurried."""
 
@@ -44,6 +46,8 @@ class Trial:
     keep: bool = False
     """Whether the trial is run for its policy. It then yields checkpoints and the best policy that it had."""
     checkpoint: bytes | None = field(default=None, repr=False)
+    start: bytes | None = field(default=None, repr=False)
+    """A policy file whose network it starts from."""
 
 
 @dataclass(frozen=True)
@@ -52,6 +56,8 @@ class Progress:
     scores: dict[str, float]
     """The latest, if there are any yet."""
     checkpoint: bytes | None = field(default=None, repr=False)
+    view: dict[str, list[float]] | None = field(default=None, repr=False)
+    """What a display may draw."""
 
 
 @dataclass(frozen=True)

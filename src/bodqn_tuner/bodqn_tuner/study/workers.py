@@ -21,8 +21,9 @@ class Event(NamedTuple):
 
 
 class Dispatcher(Protocol):
-    size: int
-    """How many jobs can run at once."""
+    @property
+    def size(self) -> int:
+        """How many jobs can run at once."""
 
     def submit(self, key: int, job: Any) -> None:
         """Start a job. Fewer than `size` must be running."""
@@ -61,6 +62,9 @@ class LocalWorkers:
         return self
 
     def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def close(self) -> None:
         for worker in self._workers:
             worker.end()
 

@@ -1,0 +1,1 @@
+"""Gazebo as a simulator. It supplies the physics, the contacts and the lidar."""
