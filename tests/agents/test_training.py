@@ -12,6 +12,7 @@ from bodqn_tuner.agents.settings import for_longer_training
 from bodqn_tuner.agents.training import run_trial
 from bodqn_tuner.config import TrainConfig, TuneConfig, load
 from bodqn_tuner.evaluation.evaluate import BARE, drive, scores_of
+from bodqn_tuner.search.methods import RUNGS
 from bodqn_tuner.study.trial import Budget
 
 SMALL = TrainConfig(environment={"worlds": 16, "robots": 16}, learner={"width": 32, "replay_size": 2000})
@@ -47,6 +48,24 @@ def test_resuming_from_any_checkpoint_gives_the_same_policy(monkeypatch):
     for content in (saved[0], saved[5], saved[-1]):
         resumed = run_trial(replace(small_trial(), checkpoint=content))
         assert (resumed.policy, weights(resumed)) == (whole.policy, weights(whole))
+
+
+def test_a_trial_that_pauses_at_each_rung_ends_as_one_that_does_not():
+    trial, saved, sizes = replace(small_trial(replay_size=100_000), keep=False), None, []
+    for rung in RUNGS:
+        result = run_trial(replace(trial, until=rung, checkpoint=saved))
+        saved, sizes = result.checkpoint, [*sizes, len(result.checkpoint or b"")]
+        assert result.steps == pytest.approx(8000 * rung, abs=16)
+    whole = run_trial(trial)
+    assert (result.scores, result.curves) == (whole.scores, whole.curves)
+    assert sizes[0] < sizes[1] < 400_000  # the empty part of the replay buffer is left out
+
+
+def test_a_trial_stops_at_its_threshold():
+    trial = replace(small_trial(), keep=False)
+    early, never = (run_trial(replace(trial, threshold=threshold)) for threshold in (-1.0, 2.0))
+    assert (early.steps, early.scores["seconds_to_threshold"]) == (400, early.seconds)
+    assert (never.steps, "seconds_to_threshold" in never.scores) == (8000, False)
 
 
 def test_a_trial_that_diverges_says_so():

@@ -19,6 +19,7 @@ test_episodes: 3
 STUDY = (
     SMALL
     + """
+method: bo
 trials: 8
 initial_trials: 3
 trial: {steps: 15000}
@@ -78,7 +79,9 @@ def test_a_study_survives_ctrl_c_and_kill_9_and_its_best_settings_train_the_same
     assert (len(trials), trials[: len(kept)], trials[-1].origin) == (8, kept, "gp")
 
     page = (folder / "report.html").read_text()
-    assert page.index("Learning curves") < page.index("Best score over trials") < page.index("First test episodes")
+    assert (
+        page.index("Best settings") < page.index("Learning curves") < page.index("Noise") < page.index("Trajectories")
+    )
     assert "<b>out" not in page
     (folder / "report.html").unlink()
     run("report", folder)

@@ -9,10 +9,11 @@ import rclpy.node
 from bodqn_msgs.msg import StudyStatus
 from visualization_msgs.msg import MarkerArray
 
-from bodqn_nav.errors import Unavailable
+from bodqn_nav.errors import InputError, Unavailable
 from bodqn_nav.nodes.node import LATCHED
 from bodqn_nav.policy import Policy
 from bodqn_tuner.nodes.parcels import pack, unpack
+from bodqn_tuner.nodes.trainer import _trusted
 from bodqn_tuner.sim.gazebo.installation import find_gazebo
 from bodqn_tuner.study.store import Store
 from bodqn_tuner.study.trial import Budget, Result, Trial
@@ -68,6 +69,16 @@ def test_a_trial_and_its_result_travel_unchanged():
     trial = Trial({"tasks": ["a"]}, "dqn", {"width": 3, "rate": 1e-7}, 2**32 - 1, Budget(steps=5), True, b"\0\xff", b"")
     result = Result({"score": -0.5}, 1.5, 7, {"curve": [(1.0, 2.0)]}, None, None, os.urandom(1000))
     assert (unpack(Trial, pack(trial)), unpack(Result, pack(result))) == (trial, result)
+
+
+def test_a_trainer_runs_no_code_that_its_own_computer_lacks(tmp_path):
+    (tmp_path / "reward.py").write_text(source := "def f(steps): return steps.builtin")
+    reward = {"function": f"{tmp_path}/reward.py:f", "source": source}
+    trial = Trial({"reward": reward}, "dqn", {}, 0, Budget(steps=1))
+    assert _trusted(trial) is trial
+    reward["source"] += "\nprint('more')"
+    with pytest.raises(InputError, match="differs from the tuner's copy"):
+        _trusted(trial)
 
 
 def test_a_study_in_gazebo_outlives_a_late_trainer_a_killed_trainer_and_a_killed_tuner(gazebo, start, tmp_path):

@@ -1,3 +1,4 @@
+import collections
 import time
 
 import numpy as np
@@ -5,7 +6,6 @@ import optuna
 import pytest
 
 from bodqn_nav.errors import InputError
-from bodqn_tuner.search.methods import RandomSearch
 from bodqn_tuner.search.space import Range, Space
 from bodqn_tuner.study.settings import StudySettings
 from bodqn_tuner.study.store import Store
@@ -34,16 +34,19 @@ class AtOnce:
         return [self.events.pop(0)]
 
 
-def run(folder, score, **settings):
+def run(folder, score, dispatcher=None, **settings):
     if not (folder / "study.db").exists():
         Store.create(folder, {})
-    store, settings = Store(folder), StudySettings(**{"trials": 12} | settings)
+    store, settings = (
+        Store(folder),
+        StudySettings(**{"trials": 12, "method": "random", "try_defaults": False} | settings),
+    )
 
     def make_trial(point, seed, budget):
         return Trial({}, "toy", point, seed, budget)
 
-    study = Study(settings, SPACE, store, AtOnce(score), make_trial, lambda _: None, time.monotonic())
-    study.search(RandomSearch(SPACE, 0))
+    study = Study(settings, SPACE, store, dispatcher or AtOnce(score), make_trial, lambda _: None, time.monotonic())
+    study.search({"x": 0.5})
     return study.confirm(), store.records
 
 
@@ -90,3 +93,46 @@ def test_finalists_are_not_near_copies_of_each_other(tmp_path):
     finalists = sorted({record.point["x"] for record in records["confirmation"]})
     assert len(finalists) == 3
     assert min(np.diff(finalists)) >= 0.2
+
+
+class Resuming(AtOnce):
+    """Its checkpoints say whose they are, and it ends the study as Ctrl-C would after `limit` runs."""
+
+    def __init__(self, limit=None):
+        self.events, self.trials, self.limit = [], [], limit
+
+    def submit(self, key, trial):
+        if len(self.trials) == self.limit:
+            raise KeyboardInterrupt
+        self.trials.append(trial)
+        saved = repr((trial.seed, trial.settings, round(9 * trial.until))).encode() if trial.until < 1 else None
+        scores = {"validation": trial.until * trial.settings["x"] + trial.seed % 7 / 1000}
+        self.events.append(Event(key, "done", Result(scores, 1.0, 100, checkpoint=saved, cost=1.0)))
+
+
+@pytest.mark.parametrize("method", ["multi-fidelity", "tpe"])
+@pytest.mark.parametrize("seeds", [1, 3])
+def test_promoted_trials_go_on_from_their_own_checkpoints_across_interruptions(tmp_path, method, seeds):
+    settings, workers = {"method": method, "seeds": seeds, "finalists": 1, "initial_trials": 4}, []
+    for limit in (5, 8):
+        with pytest.raises(KeyboardInterrupt):
+            run(tmp_path, None, workers.append(Resuming(limit)) or workers[-1], **settings)
+    _, records = run(tmp_path, None, workers.append(Resuming()) or workers[-1], **settings)
+
+    promoted = [trial for each in workers for trial in each.trials if trial.until > 0.2]
+    assert [t.checkpoint for t in promoted] == [
+        repr((t.seed, t.settings, round(3 * t.until))).encode() for t in promoted
+    ]
+    runs = collections.Counter((record.trial, record.fidelity) for record in records["search"])
+    assert set(runs.values()) == {seeds}
+    assert not (tmp_path / ".paused").exists()
+    summary = optuna.load_study(study_name="search", storage=f"sqlite:///{tmp_path}/study.db")
+    assert len(summary.trials) == len({trial for trial, _ in runs}) == 12
+    assert list(summary.best_trial.intermediate_values) == [11, 33, 100]
+
+
+def test_reaching_a_threshold_sooner_is_better_and_any_miss_is_worse():
+    value_of = StudySettings(objective="time_to_threshold", threshold=0.8).value_of
+    ordered = [{"validation": 0.2}, {"validation": 0.79}]
+    ordered += [{"validation": 0.9, "seconds_to_threshold": 500.0}, {"validation": 0.8, "seconds_to_threshold": 2.0}]
+    assert (np.diff([value_of(scores) for scores in ordered]) > 0).all()

@@ -1,86 +1,45 @@
-"""The files that `bodqn train` and `bodqn tune` take, and the `paper` preset."""
+"""The files that `bodqn train`, `tune` and `compare` take."""
 
+import hashlib
+import itertools
 from pathlib import Path
 from typing import Any, TypeVar
 
-from pydantic import Field, ValidationError, model_validator
+from pydantic import Field, model_validator
 
 from bodqn_nav.errors import InputError
 from bodqn_nav.policy.file import PolicyFile
 from bodqn_nav.robot import ROBOTS
-from bodqn_tuner.agents.settings import FINE_TUNING, INHERITED, PLAIN_DQN, DqnSettings
-from bodqn_tuner.schema import Settings, merged, read_yaml, unknown, validate
-from bodqn_tuner.search.space import Range
+from bodqn_tuner import presets, searchable
+from bodqn_tuner.agents.settings import FINE_TUNING, INHERITED, DqnSettings
+from bodqn_tuner.presets import BUILTIN, SCRATCH
+from bodqn_tuner.schema import Settings, merged, read_yaml, validate
+from bodqn_tuner.search.space import Point, Range
 from bodqn_tuner.sim.settings import EnvironmentSettings, RobotSettings
 from bodqn_tuner.study.settings import StudySettings
 from bodqn_tuner.study.trial import Budget, Trial
 
-TABLE_3: dict[str, dict[str, Any]] = {
-    "learning_rate": {"low": 1e-5, "high": 1e-2, "log": True},
-    "discount": {"low": 0.9, "high": 0.99},
-    "exploration": {"low": 0.1, "high": 1.0},
-    "replay_size": {"low": 10_000, "high": 1_000_000, "log": True},
-    "batch_size": {"low": 32, "high": 256, "log": True},
-    "target_period": {"low": 100, "high": 10_000, "log": True},
-    "depth": {"low": 1, "high": 3},
-    "width": {"low": 64, "high": 512, "log": True},
-}
-"""The paper's seven hyperparameters; its seventh, the architecture, is depth and width."""
+Config = TypeVar("Config", bound="RunConfig")
 
-FINE_TUNING_SPACE: dict[str, dict[str, Any]] = {
-    "learning_rate": {"low": 1e-6, "high": 3e-4, "log": True},
-    "exploration": {"low": 0.0, "high": 0.3},
-    "batch_size": TABLE_3["batch_size"],
-    "target_period": TABLE_3["target_period"],
-}
 
-SCRATCH, BUILTIN = "scratch", "builtin"
-"""What `start` may be besides a policy: random weights, or the winner of a study in the built-in simulator."""
-
-UNTUNED = {"learning_rate": 1e-3, "discount": 0.99, "exploration": 0.1, **PLAIN_DQN}
-"""The paper's baseline."""
-
-PRESETS: dict[str, dict[str, Any]] = {
-    "paper": {
-        "environment": {"robots": 1, "turn_on_spot": True, "randomise": False},
-        "learner": PLAIN_DQN,
-        "start": SCRATCH,
-        "try_defaults": False,
-        "objective": "training_reward",
-        "trial": {"episodes": 200},
-        "final": {"episodes": 200},
-        "minutes": 240,
-    }
-}
+def _in_gazebo(values: dict[str, Any]) -> bool:
+    return isinstance(environment := values.get("environment"), dict) and environment.get("simulator") == "gazebo"
 
 
 class RunConfig(Settings):
     environment: EnvironmentSettings = EnvironmentSettings()
     learner: DqnSettings = DqnSettings()
-
     start: str = SCRATCH
     _starting_policy: PolicyFile | None = None
 
-    @model_validator(mode="before")
-    @classmethod
-    def _suit_gazebo(cls, values: Any) -> Any:
-        environment = values.get("environment") if isinstance(values, dict) else None
-        if isinstance(environment, dict) and environment.get("simulator") == "gazebo":
-            values = {"test_episodes": 25} | cls._gazebo_defaults(values.get("start")) | values
-        return cls._complete(values) if isinstance(values, dict) else values
-
-    @classmethod
-    def _gazebo_defaults(cls, start: Any) -> dict[str, Any]:
-        return {}
-
-    @classmethod
-    def _complete(cls, values: dict[str, Any]) -> dict[str, Any]:
-        return values
+    @property
+    def starting_policy(self) -> PolicyFile | None:
+        return self._starting_policy
 
     def read_start(self) -> PolicyFile | None:
         return None if self.start in (SCRATCH, BUILTIN) else PolicyFile.read(self.start)
 
-    def starting_from(self: "Config", file: PolicyFile | None) -> "Config":
+    def starting_from(self: Config, file: PolicyFile | None) -> Config:
         """Return the settings for fine-tuning a policy. Those that were left out come from it."""
         if file is None:
             return self
@@ -97,20 +56,33 @@ class RunConfig(Settings):
         config._starting_policy = file
         return config
 
-    @property
-    def starting_policy(self) -> PolicyFile | None:
-        return self._starting_policy
+    def check(self) -> None:
+        """Raise an InputError now for what would otherwise fail in the first trial."""
+        self.environment.check()
+        if self.environment.reward.function:
+            from bodqn_tuner.sim.env import try_reward
+
+            try_reward(validate(RunConfig, self.sections(self.defaults()), "").environment)
+
+    def defaults(self) -> Point:
+        return {}
+
+    def sections(self, changes: dict[str, Any]) -> dict[str, Any]:
+        """Return the environment and the learner as plain data, with changes that are named as in a space."""
+        return searchable.applied({"environment": self.environment.portable(), "learner": dict(self.learner)}, changes)
 
     def make_trial(self, changes: dict[str, Any], seed: int, budget: Budget) -> Trial:
-        environment, settings = self.environment.model_dump(mode="json"), self.learner.model_dump() | changes
-        start = self._starting_policy.content if self._starting_policy else None
-        return Trial(environment, "dqn", settings, seed, budget, start=start)
+        sections, start = self.sections(changes), self._starting_policy.content if self._starting_policy else None
+        return Trial(sections["environment"], "dqn", sections["learner"], seed, budget, start=start)
 
     def identity(self) -> dict[str, Any]:
-        """Return what must not change when a run resumes. A map, a world or a policy counts by its contents."""
+        """Return what must not change when a run resumes. A file counts by its contents."""
         values, own, start = self.model_dump(mode="json"), self.environment.own_place(), self.read_start()
         for key in ("map", "world"):
             values["environment"][key] = own and values["environment"][key] and f"contents {own.digest()}"
+        if (reward := self.environment.reward).function:
+            digest = hashlib.sha256(reward.source.encode()).hexdigest()[:16]
+            values["environment"]["reward"]["function"] = f"{reward.function.rpartition(':')[2]} in contents {digest}"
         return values | ({"start": f"contents {start.checksum[:16]}"} if start else {})
 
 
@@ -120,98 +92,98 @@ class TrainConfig(RunConfig):
     test_episodes: int = Field(250, ge=1, le=100_000)
     """For each task."""
 
+    @model_validator(mode="before")
     @classmethod
-    def _gazebo_defaults(cls, start: Any) -> dict[str, Any]:
-        return {"budget": {"steps": 60_000 if start in (None, SCRATCH) else 12_000}}
-
-    @model_validator(mode="after")
-    def _no_study_first(self) -> "TrainConfig":
-        if self.start == BUILTIN:
+    def _complete(cls, values: Any) -> Any:
+        if isinstance(values, dict) and values.get("start") == BUILTIN:
             raise ValueError(f"start should be a policy or {SCRATCH}; only 'bodqn tune' runs a built-in study first")
-        return self
+        if isinstance(values, dict) and _in_gazebo(values):
+            return presets.gazebo_training(values.get("start")) | values
+        return values
 
 
 class TuneConfig(RunConfig, StudySettings):
-    space: dict[str, Range] = Field(min_length=1)
-    """Learner settings to search. The default is Table 3, less those that `learner` fixes."""
+    space: dict[str, Range] = Field(min_length=1, max_length=20)
+    """The settings to search. The default is Table 3, less those that `learner` fixes."""
     baseline: bool = True
     """Train and test the untuned DQN beside the winner."""
 
+    @model_validator(mode="before")
     @classmethod
-    def _gazebo_defaults(cls, start: Any) -> dict[str, Any]:
-        budgets = {"minutes": 240, "trial": {"steps": 20_000}} if start == SCRATCH else {}
-        return {
-            "start": BUILTIN,
-            "minutes": 27,
-            "stages_end": (0.42, 0.52, 0.66),  # validating and testing take much of the time
-            "trial": {"steps": 4000},
-            "initial_trials": 5,
-            "finalists": 2,
-            "confirmations": 1,
-            "baseline": False,
-        } | budgets
-
-    @classmethod
-    def _complete(cls, values: dict[str, Any]) -> dict[str, Any]:
-        """Take each range's scale from Table 3, and whether it is of integers from the setting's type."""
-        if not isinstance(fixed := values.get("learner") or {}, dict):
+    def _complete(cls, values: Any) -> Any:
+        if not isinstance(values, dict):
             return values
-        fine_tuning = values.get("start", SCRATCH) != SCRATCH
-        space = values.get("space")
+        if _in_gazebo(values):
+            values = presets.gazebo_study(values.get("start")) | values
+        fine_tuning, space = values.get("start", SCRATCH) != SCRATCH, values.get("space")
         if space is None:
-            default = FINE_TUNING_SPACE if fine_tuning else TABLE_3
-            space = {name: limits for name, limits in default.items() if name not in fixed}
+            default = presets.FINE_TUNING_SPACE if fine_tuning else presets.TABLE_3
+            space = {name: limits for name, limits in default.items() if searchable.value_in(values, name) is None}
         if not isinstance(space, dict):
             return values
-        numeric = {name: f.annotation for name, f in DqnSettings.model_fields.items() if f.annotation in (int, float)}
-        ranges = {}
-        for name, limits in space.items():
-            if name not in numeric:
-                raise ValueError(f"space: {unknown('key', name, list(numeric))}")
-            if name in fixed:
-                raise ValueError(f"{name} is both fixed under learner and searched under space")
+        ranges = {name: searchable.complete_range(name, limits) for name, limits in space.items()}
+        for name in ranges:
+            # A robot's profile is always whole, so it fixes nothing.
+            if not name.startswith("robot.") and searchable.value_in(values, name) is not None:
+                raise ValueError(f"{name} is both fixed under {searchable.path_of(name)[0]} and searched under space")
             if fine_tuning and name in ("depth", "width"):
                 raise ValueError(f"space.{name}: is fixed by the starting policy; 'start: {SCRATCH}' frees it")
-            if isinstance(limits, list) and len(limits) == 2:
-                limits = {"low": limits[0], "high": limits[1]}
-            if not isinstance(limits, dict):
-                raise ValueError(f"space.{name}: should be [low, high], or have the keys low and high")
-            ranges[name] = {"log": "log" in TABLE_3.get(name, {}), **limits, "integer": numeric[name] is int}
         return values | {"space": ranges}
 
     @model_validator(mode="after")
-    def _ranges_fit_the_settings(self) -> "TuneConfig":
+    def _consistent(self) -> "TuneConfig":
         if self.start == BUILTIN and not self.environment.in_gazebo:
             raise ValueError(f"start: {BUILTIN} is for a study in Gazebo")
-        for name, limits in self.space.items():
-            for value in (limits.low, limits.high):
-                try:
-                    DqnSettings.model_validate({name: value})
-                except ValidationError as error:
-                    cause = error.errors()[0]["msg"].removeprefix("Input ")
-                    raise ValueError(f"space.{name}: {cause} (got {value:g})") from None
+        if self.objective == "training_reward" and any(name.startswith("reward.") for name in self.space):
+            raise ValueError("a search of the reward cannot have that reward as its objective; use validation")
+        ends = [[(name, r.low), (name, r.high)] for name, r in self.space.items()]
+        speeds = [pair for pair in ends if pair[0][0].startswith("robot.")]  # which limit each other
+        for point in [
+            *({name: value} for pair in ends for name, value in pair),
+            *map(dict, itertools.product(*speeds)),
+        ]:
+            try:
+                validate(RunConfig, self.sections(self.defaults() | point), "")
+            except InputError as error:
+                raise ValueError(f"space.{', '.join(point)}: {str(error).partition(': ')[2]}") from None
         return self
 
+    def defaults(self) -> Point:
+        """Return the values that the searched settings would have if they were not searched."""
+        own = {searchable.OWN + name: value for name, value in self.environment.reward.own_defaults().items()}
+        values = {name: own.get(name, searchable.value_in(self.sections({}), name)) for name in self.space}
+        return {name: v if isinstance(v, int | float) else self.space[name].low for name, v in values.items()}
 
-Config = TypeVar("Config", bound=RunConfig)
+    def identity(self) -> dict[str, Any]:
+        return super().identity() | {"earlier": bool(self.earlier), "wandb": None}
 
 
 def load(model: type[Config], path: Path | None, options: dict[str, Any], preset: str | None = None) -> Config:
     """Return the preset, overlaid by the file and then by the options. A file's paths are relative to it."""
-    values = read_yaml(path) if path else {}
-    if path and isinstance(environment := values.get("environment"), dict):
-        for key in ("map", "world", "robot"):
-            name = environment.get(key)
-            if isinstance(name, str) and (key != "robot" or name.lower().endswith((".yaml", ".yml"))):
-                environment[key] = str((path.parent / Path(name).expanduser()).resolve())
-    start, named = values.get("start"), (SCRATCH, BUILTIN, *ROBOTS)
-    if path and isinstance(start, str) and start not in named:
-        values["start"] = str((path.parent / Path(start).expanduser()).resolve())
-    values = merged(PRESETS[preset] if preset else {}, values)
-    if path:  # An error names the file if it is the file's, given what it is run with.
-        context = {key: options[key] for key in ("start",) if key in options}
-        context["environment"] = {k: v for k, v in options.get("environment", {}).items() if k == "simulator"}
-        validate(
-            model, merged(values, context) if isinstance(values.get("environment", {}), dict | None) else values, path
-        )
-    return validate(model, merged(values, options), "")
+    values = merged(presets.PRESETS[preset] if preset else {}, _read(path) if path else {})
+    given = merged(values, options) if isinstance(values.get("environment", {}), dict | None) else values
+    try:
+        return validate(model, given, "")
+    except InputError as error:
+        try:
+            validate(model, values, "")
+        except InputError as own:
+            if path and str(own) == str(error):
+                raise InputError(f"{path}: {error}") from None
+        raise
+
+
+def _read(path: Path) -> dict[str, Any]:
+    def resolve(section: Any, key: str, is_file: Any = bool) -> None:
+        if isinstance(section, dict) and isinstance(name := section.get(key), str) and is_file(name):
+            section[key] = str((path.parent / Path(name).expanduser()).resolve())
+
+    values = read_yaml(path)
+    environment = values.get("environment")
+    resolve(values, "earlier")
+    resolve(values, "start", lambda name: name not in (SCRATCH, BUILTIN, *ROBOTS))
+    resolve(environment, "map")
+    resolve(environment, "world")
+    resolve(environment, "robot", lambda name: name.lower().endswith((".yaml", ".yml")))
+    resolve(isinstance(environment, dict) and environment.get("reward"), "function", lambda name: ".py:" in name)
+    return values

@@ -12,6 +12,8 @@ from bodqn_nav.errors import InputError
 
 POLICY, UNTUNED_POLICY, STARTING_POLICY = "policy.onnx", "untuned.onnx", "start.onnx"
 BEST, SCORES, REPORT = "best.yaml", "scores.json", "report.html"
+FIGURES, STUDY_CSV = "figures", "study.csv"
+COMPARISON, COMPARISON_SETTINGS = "comparison.json", "comparison.settings.json"
 
 
 @contextlib.contextmanager
@@ -24,7 +26,9 @@ def claim(folder: Path, record: str) -> Iterator[None]:
     except filelock.Timeout:
         raise InputError(f"{folder}: another bodqn is using this folder") from None
     try:
-        results = [name for name in (POLICY, "study.db", "training.json") if (folder / name).exists()]
+        results = [
+            name for name in (POLICY, "study.db", "training.json", COMPARISON_SETTINGS) if (folder / name).exists()
+        ]
         if results and record not in results:
             raise InputError(f"{folder}: holds {results[0]} from a run of another kind; choose another --out")
         yield

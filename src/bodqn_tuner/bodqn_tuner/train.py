@@ -17,7 +17,7 @@ RECORD, CHECKPOINT = "training.json", "checkpoint.npz"
 def train(config: TrainConfig, folder: Path, show: Callable[[Progress], None] = lambda _: None) -> Result:
     """Train to the end of the budget, and write the policy that did best on the validation worlds."""
     config = config.starting_from(config.read_start())
-    config.environment.check()
+    config.check()
     identity, checkpoint = config.identity(), folder / CHECKPOINT
     with claim(folder, RECORD):
         if checkpoint.exists():

@@ -9,7 +9,7 @@ from typing import Any
 
 from bodqn_nav.policy.file import PolicyFile
 from bodqn_tuner.agents.settings import INHERITED, for_longer_training
-from bodqn_tuner.config import BUILTIN, SCRATCH, UNTUNED, TrainConfig, TuneConfig
+from bodqn_tuner.config import TrainConfig, TuneConfig
 from bodqn_tuner.evaluation.comparison import compare_on_test_worlds
 from bodqn_tuner.folder import (
     BEST,
@@ -18,15 +18,14 @@ from bodqn_tuner.folder import (
     SCORES,
     STARTING_POLICY,
     UNTUNED_POLICY,
-    claim,
-    refuse_changes,
     write_atomically,
 )
+from bodqn_tuner.opening import open_study
+from bodqn_tuner.presets import BUILTIN, SCRATCH, UNTUNED
 from bodqn_tuner.schema import to_yaml
-from bodqn_tuner.search.methods import Method, RandomSearch
 from bodqn_tuner.search.space import Space
-from bodqn_tuner.study import store
 from bodqn_tuner.study.study import Status, Study
+from bodqn_tuner.study.tracking import tracking
 from bodqn_tuner.study.trial import RUN_TRIAL
 from bodqn_tuner.study.workers import Dispatcher, LocalWorkers
 
@@ -46,21 +45,17 @@ def tune(
 
     Trials run on `trainers`, or else on local workers, as the tests always do.
     """
-    started, identity = started or time.monotonic(), config.identity()
-    config = config.starting_from(config.read_start())
-    config.environment.check()
-    with claim(folder, store.FILE):
-        if not (folder / store.FILE).exists():
-            store.Store.create(folder, {"settings": identity})
-        stored = store.Store(folder)
-        refuse_changes(folder, stored.notes["settings"], identity)
+    started = started or time.monotonic()
+    with open_study(config, folder) as (config, stored), tracking(config, stored) as tracker:
         if config.start == BUILTIN:
             config, started = _after_builtin_study(config, folder, workers, show, started), time.monotonic()
         if config.starting_policy:
             write_atomically(folder / STARTING_POLICY, config.starting_policy.content)
 
         with contextlib.nullcontext(trainers) if trainers else LocalWorkers(RUN_TRIAL, workers) as dispatcher:
-            study = Study(config, Space(config.space), stored, dispatcher, config.make_trial, show, started)
+            study = Study(
+                config, Space(config.space), stored, dispatcher, config.make_trial, show, started, tracker.add
+            )
             _find_and_train(study, config, folder)
 
         if not (folder / SCORES).exists():
@@ -72,13 +67,15 @@ def tune(
                 lambda share: study.tell(f"testing: {share:.0%}"),
                 untuned=PolicyFile.read(folder / UNTUNED_POLICY) if config.baseline else None,
                 start=config.starting_policy,
+                noise_curve=True,
             )
             write_atomically(folder / SCORES, json.dumps(scores, indent=2).encode())
         study.tell("writing the report")
         from bodqn_tuner.report.page import write_report  # slow to import, so not before the workers start
 
         write_report(folder)
-        return json.loads((folder / SCORES).read_bytes())
+        tracker.conclude(scores := json.loads((folder / SCORES).read_bytes()))
+        return scores
 
 
 def _after_builtin_study(
@@ -105,28 +102,16 @@ def _after_builtin_study(
 
 
 def _find_and_train(study: Study, config: TuneConfig, folder: Path) -> None:
-    space = Space(config.space)
-    study.search(_method(config, space), space.nearest(dict(config.learner)) if config.try_defaults else None)
+    study.search(Space(config.space).nearest(config.defaults()))
     winner = study.confirm()
     budget, seed = study.final_budget(winner, runs=1 + config.baseline), study.final_seed()
     if not config.final and budget.steps and config.trial.steps:
         winner = for_longer_training(winner, budget.steps / config.trial.steps)
+    start = STARTING_POLICY if config.starting_policy else SCRATCH
     best = TrainConfig(
-        environment=config.environment,
-        learner=config.learner.model_copy(update=winner),
-        start=STARTING_POLICY if config.starting_policy else SCRATCH,
-        seed=seed,
-        budget=budget.model_copy(update={"seconds": None}),
+        **config.sections(winner), start=start, seed=seed, budget=budget.model_copy(update={"seconds": None})
     )
     write_atomically(folder / BEST, to_yaml(best, exclude={"test_episodes"}))
     # The baseline gets the winner's network and steps, as in the paper.
     trials = {POLICY: winner} | ({UNTUNED_POLICY: winner | UNTUNED} if config.baseline else {})
     study.train({name: config.make_trial(changes, seed, budget) for name, changes in trials.items()}, folder)
-
-
-def _method(config: TuneConfig, space: Space) -> Method:
-    if config.method == "random":
-        return RandomSearch(space, config.seed)
-    from bodqn_tuner.search.gp_ucb import GpUcb  # slow to import, so not before the workers have started
-
-    return GpUcb(space, config.seed, config.initial_trials, config.patience)

@@ -134,10 +134,12 @@ class Dqn:
         return {"steps": self.steps, "updates": self.updates, "episodes": self.episodes, "rng": rng}
 
     def resume(self, counters: dict[str, Any]) -> None:
-        """Go on from `counters`, once `arrays` have been filled."""
+        """Go on from `counters`. Then fill `arrays`, and call `refresh`."""
         self.steps, self.updates = counters["steps"], counters["updates"]
         self.episodes = [(steps, reward) for steps, reward in counters["episodes"]]
         self._rng.bit_generator.state = counters["rng"]
+
+    def refresh(self) -> None:
         self.network.refresh()
         self._target.refresh()
 
@@ -148,7 +150,7 @@ class Dqn:
             "target": self._target.parameters.numpy(),
             "average": self._average.parameters.numpy(),
             "moments": self._moments.numpy(),
-            "replay": self._replay.rows,
+            "replay": self._replay.rows[:, : self.steps // self.env.num_envs + 1],
             "cursor": self._replay.cursor,
             "observations": self._observations,
             "restarting": self._restarting,

@@ -11,27 +11,38 @@ from bodqn_tuner.sim.settings import EnvironmentSettings
 from bodqn_tuner.sim.task import COLLISION, SUCCESS, TIMEOUT
 from bodqn_tuner.worlds.courses import Split
 
+FEWEST_EPISODES = 100
 WINDOW = 20
 """The paper scores training, and judges its convergence, over this many episodes."""
 CURVE_POINTS = 100
 
 
+def scoring_env(
+    settings: EnvironmentSettings, split: Split = Split.VALIDATION, share: float = 1.0
+) -> NavigationVectorEnv:
+    """Return the environment for a share of the episodes by which trials are scored."""
+    count = settings.validation_count()
+    robots = min(max(round(share * count), FEWEST_EPISODES), count)
+    return NavigationVectorEnv(settings.model_copy(update={"robots": robots, "worlds": count}), split)
+
+
 def play_validation(
-    network: Network, settings: EnvironmentSettings, watch: Callable[[NavigationVectorEnv], None] = lambda _: None
+    network: Network,
+    env: NavigationVectorEnv,
+    count: int,
+    watch: Callable[[NavigationVectorEnv], None] = lambda _: None,
 ) -> tuple[np.ndarray, np.ndarray]:
     """Return the bare, greedy policy's outcome and grade in each episode. All trials get the same, noise included.
 
     A success earns 0.9 + 0.1 * shortest / driven, a timeout up to 0.2 for how near it came, and a collision
     nothing. That is quieter than the success rate, and still ranks policies that never arrive.
     """
-    count = settings.validation_count()
-    env = NavigationVectorEnv(settings.model_copy(update={"robots": count, "worlds": count}), Split.VALIDATION)
 
     def choose(observations: np.ndarray) -> np.ndarray:
         watch(env)
         return network(torch.from_numpy(observations)).numpy().argmax(1)
 
-    rounds = []
+    rounds = []  # Gazebo drives one episode at a time
     for first in range(0, count, env.num_envs):
         env.play(choose, first)
         rounds.append((env.episodes.copy(), env.simulator.bodies["driven"].copy()))
@@ -48,10 +59,6 @@ def validation_scores(outcomes: np.ndarray, grades: np.ndarray) -> dict[str, flo
         "success_rate": float(np.mean(outcomes == SUCCESS)),
         "collision_rate": float(np.mean(outcomes == COLLISION)),
     }
-
-
-def validate(network: Network, settings: EnvironmentSettings) -> dict[str, float]:
-    return validation_scores(*play_validation(network, settings))
 
 
 def training_scores(rewards: Sequence[float]) -> dict[str, float]:

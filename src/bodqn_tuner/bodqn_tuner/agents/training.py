@@ -4,6 +4,8 @@ import functools
 import math
 import time
 from collections.abc import Callable
+from dataclasses import replace
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -18,12 +20,15 @@ from bodqn_tuner.agents.settings import DqnSettings
 from bodqn_tuner.sim.env import NavigationVectorEnv
 from bodqn_tuner.sim.settings import EnvironmentSettings
 from bodqn_tuner.study.trial import Progress, Result, Trial
+from bodqn_tuner.worlds.courses import Split
 
 REPORT_PERIOD = 0.5
 CHECKPOINT_PERIOD = 20.0
 """Seconds between checkpoints, for each 50 MB that one holds."""
 VALIDATE_AT = {"builtin": (0.05, 0.1, 0.2, 0.35, 0.5, 0.65, 0.8, 0.9, 0.95, 1.0), "gazebo": (0.0, 0.25, 0.5, 0.75, 1.0)}
 """Shares of the budget at which a trial that is run for its policy is validated."""
+THRESHOLD_AT, THRESHOLD_SHARE = tuple(np.geomspace(0.05, 1, 14).tolist()), 0.25
+"""When a trial looks whether it has reached a threshold, and on what share of the validation episodes."""
 VERDICT_FACTOR = 3
 """Fine-tuning in Gazebo is validated only before and after, but on this many times the episodes."""
 
@@ -47,8 +52,10 @@ def _compile() -> None:
 
 def _validation_plan(trial: Trial, environment: EnvironmentSettings) -> tuple[tuple[float, ...], EnvironmentSettings]:
     """Return the shares of the budget at which to validate, and the settings with which."""
+    if trial.threshold is not None:
+        return THRESHOLD_AT, environment
     if not trial.keep:
-        return (1.0,), environment
+        return (trial.until,), environment
     if trial.start and environment.in_gazebo:
         episodes = VERDICT_FACTOR * environment.validation_count()
         return (0.0, 1.0), environment.model_copy(update={"validation_episodes": episodes})
@@ -65,24 +72,39 @@ class Training:
         self._best = self._learner.policy()
         self._seconds = self._reported_at = 0.0
         self._validations: list[dict[str, float]] = []
-        self._marks, self._validation = _validation_plan(trial, self._environment)
-        self._start_grades = np.zeros(self._validation.validation_count())
+        self._marks, validation = _validation_plan(trial, self._environment)
+        self._scoring = scores.scoring_env(
+            validation, share=trial.until if trial.threshold is None else THRESHOLD_SHARE
+        )
+        self._episodes = validation.validation_count() if validation.in_gazebo else self._scoring.num_envs
+        self._start_grades = np.zeros(self._episodes)
         if trial.checkpoint is not None:
             self._restore(trial.checkpoint)
 
     def run(self, report: Callable[[Progress], None]) -> Result:
         trial, failure, self._report = self._trial, None, report
-        saved_at, size = time.monotonic(), sum(array.nbytes for array in self._arrays().values())
+        began = saved_at = time.monotonic()
         try:
-            while len(self._validations) < len(self._marks):
+            while len(self._validations) < len(self._marks) and not self._has_reached_threshold():
                 if self._train_for(REPORT_PERIOD, until=self._marks[len(self._validations)]):
                     self._validate()
+                size = sum(array.nbytes for array in self._arrays().values())
                 due = trial.keep and time.monotonic() - saved_at > CHECKPOINT_PERIOD * max(size / 50e6, 1)
                 saved_at = time.monotonic() if due else saved_at
                 self._tell(self._env, self._checkpoint() if due else None)
         except Diverged as error:
             failure = str(error)
-        return self._result(failure)
+        result = replace(self._result(failure), cost=time.monotonic() - began)
+        return replace(result, scores=result.scores | self._test()) if trial.test and not failure else result
+
+    def _has_reached_threshold(self) -> bool:
+        threshold = self._trial.threshold
+        return threshold is not None and self._best_scores().get("validation", -math.inf) >= threshold
+
+    def _test(self) -> dict[str, float]:
+        env = scores.scoring_env(self._environment, Split.TEST)
+        named = scores.validation_scores(*scores.play_validation(self._best, env, self._environment.validation_count()))
+        return {"test": named.pop("validation")} | {f"test_{name}": value for name, value in named.items()}
 
     def _tell(self, env: NavigationVectorEnv, saved: bytes | None = None) -> None:
         latest, self._reported_at = self._validations[-1] if self._validations else {}, time.monotonic()
@@ -108,7 +130,7 @@ class Training:
         policy = self._learner.policy()
         if not policy.parameters.isfinite().all():
             raise Diverged("the weights diverged")
-        outcomes, grades = scores.play_validation(policy, self._validation, self._watch)
+        outcomes, grades = scores.play_validation(policy, self._scoring, self._episodes, self._watch)
         result = scores.validation_scores(outcomes, grades) | {"steps": self._learner.steps}
         if self._trial.start and self._trial.keep:
             if not self._validations:
@@ -128,17 +150,20 @@ class Training:
     def _result(self, failure: str | None) -> Result:
         trial, learner = self._trial, self._learner
         named = self._best_scores() | scores.training_scores([reward for _, reward in learner.episodes])
+        named |= {"seconds_to_threshold": self._seconds} if self._has_reached_threshold() else {}
         curves = {
             "training_reward": scores.reward_curve(learner.episodes),
             "success_rate": [(result["steps"], result["success_rate"]) for result in self._validations],
         }
         policy = export(self._best, self._environment.profile(), self._provenance(named)) if trial.keep else None
-        saved = self._checkpoint() if trial.keep and not failure else None
+        saved = self._checkpoint() if (trial.keep or trial.until < 1) and not failure else None
         return Result(named, self._seconds, learner.steps, curves, failure, policy, saved)
 
     def _provenance(self, named_scores: dict[str, float]) -> dict[str, Any]:
         trial, environment = (self._trial, self._environment.model_dump(mode="json", exclude={"robot", "map", "world"}))
         own = self._environment.own_place()  # by name only: a policy is shared, and a path is private
+        if function := environment["reward"]["function"]:
+            environment["reward"]["function"] = Path(function).name
         environment["place"] = own and own.name
         return {
             "environment": environment,
@@ -151,7 +176,7 @@ class Training:
 
     def _arrays(self) -> dict[str, np.ndarray]:
         own = {"best": self._best.parameters.numpy(), "start_grades": self._start_grades}
-        return self._learner.arrays() | self._env.arrays() | own
+        return self._learner.arrays() | self._env.arrays() | (own if self._trial.keep else {})
 
     def _checkpoint(self) -> bytes:
         header = {"learner": self._learner.counters(), "seconds": self._seconds, "validations": self._validations}
@@ -159,6 +184,7 @@ class Training:
 
     def _restore(self, content: bytes) -> None:
         header = checkpoint.read_header(content)
-        checkpoint.restore(content, self._arrays())
         self._learner.resume(header["learner"])
-        self._seconds, self._validations = header["seconds"], header["validations"]
+        checkpoint.restore(content, self._arrays())
+        self._learner.refresh()
+        self._seconds, self._validations = header["seconds"], header["validations"] if self._trial.keep else []

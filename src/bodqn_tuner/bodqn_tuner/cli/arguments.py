@@ -8,6 +8,8 @@ from typing import NoReturn
 
 from bodqn_nav.errors import InputError
 
+METHODS = ("multi-fidelity", "bo", "random", "grid", "tpe", "optuna-gp", "one-at-a-time")
+
 
 class _Parser(argparse.ArgumentParser):
     def error(self, message: str) -> NoReturn:
@@ -25,6 +27,12 @@ def _number(low: float, high: float, whole: bool = True) -> Callable[[str], floa
     return number
 
 
+def _names(text: str) -> list[str]:
+    if names := text.replace(",", " ").lower().split():
+        return names
+    raise argparse.ArgumentTypeError("should name at least one method")
+
+
 def parser() -> argparse.ArgumentParser:
     root = _Parser(prog="bodqn", description="Tune, train and test a lidar DQN for the TurtleBot3.")
     root.add_argument("--version", action="version", version=f"bodqn {version('bodqn')}")
@@ -34,13 +42,19 @@ def parser() -> argparse.ArgumentParser:
         return commands.add_parser(name, help=summary, description=f"{summary[0].upper()}{summary[1:]}.")
 
     tune = command("tune", "search the hyperparameters, then train, export and test the winner")
-    tune.add_argument("file", nargs="?", type=Path, metavar="STUDY.yaml")
-    tune.add_argument("--preset", choices=["paper"], help="follow the paper's protocol")
-    tune.add_argument(
-        "--minutes", type=_number(0.01, 10**6, whole=False), metavar="M", help="for all of it (10; in Gazebo, 27)"
-    )
-    tune.add_argument("--trials", type=_number(1, 10_000), metavar="N", help="the most in the search (50)")
-    tune.add_argument("--method", choices=["bo", "random"], help="(bo)")
+    compare = command("compare", "run studies by several methods at equal compute, and test their winners")
+    for each in (tune, compare):
+        each.add_argument("file", nargs="?", type=Path, metavar="STUDY.yaml")
+        each.add_argument("--preset", choices=["paper"], help="follow the paper's protocol")
+        each.add_argument("--trials", type=_number(1, 10_000), metavar="N", help="the most settings to try")
+        each.add_argument("--earlier", type=Path, metavar="DIR", help="start from this study's trials")
+    minutes = _number(0.01, 10**6, whole=False)
+    tune.add_argument("--minutes", type=minutes, metavar="M", help="for all of it (10; in Gazebo, 27)")
+    tune.add_argument("--method", choices=METHODS, metavar="NAME", help=", ".join(METHODS))
+    tune.add_argument("--wandb", metavar="PROJECT", help="track the trials in Weights & Biases")
+    compare.add_argument("--methods", type=_names, required=True, metavar="A,B,C", help=", ".join(METHODS))
+    compare.add_argument("--repeats", type=_number(1, 1000), default=3, metavar="N", help="of each method (3)")
+    compare.add_argument("--minutes", type=minutes, metavar="M", help="for each method in each repeat (3)")
 
     train = command("train", "train, export and test one policy")
     train.add_argument("file", nargs="?", type=Path, metavar="CONFIG.yaml", help="such as a study's best.yaml")
@@ -60,7 +74,7 @@ def parser() -> argparse.ArgumentParser:
     evaluate.add_argument("--picture", type=Path, metavar="FILE", help="draw the episodes: .png, .svg or .pdf")
     evaluate.add_argument("--animation", type=Path, metavar="FILE.gif", help="animate the first of each task")
 
-    for each in (tune, train, evaluate):
+    for each in (tune, compare, train, evaluate):
         place = each.add_mutually_exclusive_group()
         if each is evaluate:
             place.add_argument("--task", metavar="NAME", help="one of the four (all)")
@@ -74,7 +88,9 @@ def parser() -> argparse.ArgumentParser:
         each.add_argument("--seed", type=_number(0, 2**32 - 1), metavar="S", help="(0)")
         each.add_argument("--workers", type=_number(1, 1024), metavar="N", help="processes (one per core)")
 
-    command("report", "write a study's report.html again").add_argument("folder", type=Path, metavar="DIR")
+    report = command("report", "write a study's report.html again, finished or not")
+    report.add_argument("folder", type=Path, metavar="DIR")
+    report.add_argument("--runs", type=Path, nargs="+", default=[], metavar="DIR", help="recorded on a robot")
 
     replay = command("replay", "show what a policy sees, and would do, in a ROS 1 or ROS 2 recording")
     replay.add_argument("bag", type=Path, metavar="BAG")
@@ -83,6 +99,6 @@ def parser() -> argparse.ArgumentParser:
     replay.add_argument("--odom", metavar="TOPIC", help="needed if the bag has several Odometry topics")
     replay.add_argument("--picture", type=Path, metavar="FILE", help="draw the replay: .png, .svg or .pdf")
 
-    for each in (evaluate, replay):
+    for each in (compare, evaluate, replay):
         each.add_argument("--json", action="store_true", help="print one JSON object and nothing else")
     return root

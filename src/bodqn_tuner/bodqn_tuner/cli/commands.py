@@ -7,8 +7,8 @@ from typing import Any
 
 from bodqn_nav.errors import InputError
 from bodqn_tuner.cli.display import print_files, print_table, progress
-from bodqn_tuner.evaluation.tables import comparison_table, metrics_table
-from bodqn_tuner.folder import BEST, POLICY, REPORT
+from bodqn_tuner.evaluation.tables import comparison_table, methods_table, metrics_table
+from bodqn_tuner.folder import BEST, COMPARISON, POLICY, REPORT
 from bodqn_tuner.study.workers import usable_cores
 
 PICTURES = (".png", ".svg", ".pdf")
@@ -33,7 +33,12 @@ def _check_output(path: Path | None, suffixes: tuple[str, ...]) -> None:
 def tune(arguments: Namespace) -> None:
     from bodqn_tuner.config import TuneConfig, load
 
-    config = load(TuneConfig, arguments.file, _options(arguments, "minutes", "trials", "method"), arguments.preset)
+    config = load(
+        TuneConfig,
+        arguments.file,
+        _options(arguments, "minutes", "trials", "earlier", "method", "wandb"),
+        arguments.preset,
+    )
     from bodqn_tuner.evaluation.comparison import describe
     from bodqn_tuner.tune import tune
 
@@ -49,6 +54,22 @@ def tune(arguments: Namespace) -> None:
             folder / "study.db": "every trial",
         }
     )
+
+
+def compare(arguments: Namespace) -> None:
+    from bodqn_tuner.config import TuneConfig, load
+
+    config = load(TuneConfig, arguments.file, _options(arguments, "minutes", "trials", "earlier"), arguments.preset)
+    from bodqn_tuner.compare import compare
+
+    with progress() as show:
+        workers = arguments.workers or usable_cores()
+        summary = compare(config, arguments.out, arguments.methods, arguments.repeats, workers, lambda s: show(*s))
+    if arguments.json:
+        print(json.dumps(summary, indent=2))
+    else:
+        print_table(*methods_table(summary))
+        print_files({arguments.out / COMPARISON: "every repeat, with its winner's settings"})
 
 
 def train(arguments: Namespace) -> None:
@@ -141,7 +162,7 @@ def evaluate(arguments: Namespace) -> None:
 def report(arguments: Namespace) -> None:
     from bodqn_tuner.report.page import write_report
 
-    print(write_report(arguments.folder))
+    print(write_report(arguments.folder, arguments.runs))
 
 
 def replay(arguments: Namespace) -> None:

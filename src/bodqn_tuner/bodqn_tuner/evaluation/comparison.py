@@ -16,6 +16,7 @@ from bodqn_tuner.worlds.places import Place
 
 SIDE_SHARE = 0.4
 """The bare policy on the tasks gets the full count of episodes. The slower tests get this share of it."""
+NOISES, NOISE_SHARE = (0.1, 0.2, 0.3, 0.5), 0.1
 
 
 class _Run(NamedTuple):
@@ -33,6 +34,7 @@ def compare_on_test_worlds(
     show: Callable[[float], None],
     untuned: PolicyFile | None = None,
     start: PolicyFile | None = None,
+    noise_curve: bool = False,
 ) -> dict[str, dict[str, Any]]:
     """Return scores by label: on the tasks, then on the user's own place beside the shipped policy.
 
@@ -52,12 +54,19 @@ def compare_on_test_worlds(
     before = {label: f"{label}, before" for label, run in runs.items() if start and run.file is policy}
     if start and not (is_the_start(policy) and start.robot == policy.robot):
         runs |= {before[label]: runs[label]._replace(file=start) for label in before}
+    noises = {f"noise {noise}": noise for noise in NOISES if tasks and noise_curve and not environment.in_gazebo}
+    few = max(int(NOISE_SHARE * episodes), 1)
+    runs |= {label: _Run(policy, tasks, few, replace(bare, noise=noise)) for label, noise in noises.items()}
 
     driven: dict[str, dict[str, list[Episode]]] = {}
     with evaluators(workers, episodes * len(runs), environment.simulator) as pool:
         for label, run in runs.items():
             driven[label] = drive(*run, pool, lambda share: show((len(driven) + share) / len(runs)))
     scores = {label: scores_of(results) for label, results in driven.items()}
+    if noises:
+        curve = [(0.0, scores["bare"]), *((noise, scores.pop(label)) for label, noise in noises.items())]
+        keys = ("episodes", "success_rate", "success_interval")
+        scores["bare"]["noise_curve"] = [{"noise": noise} | {key: run[key] for key in keys} for noise, run in curve]
     for label, earlier in before.items():
         results = driven.get(earlier, driven[label])
         change = _successes(driven[label]) - _successes(results)

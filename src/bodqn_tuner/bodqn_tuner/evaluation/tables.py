@@ -44,3 +44,12 @@ def comparison_table(runs: dict[str, dict[str, Any]]) -> Table:
             rows[-1] += ["{gained} and {lost}".format(**part) if "gained" in part else ""] * paired
     header = ["on test worlds (95% intervals)", "episodes", "success", "collision", "SPL"]
     return header + ["goals gained and lost"] * paired, rows
+
+
+def methods_table(summary: dict[str, dict[str, Any]]) -> Table:
+    rows = [
+        [name, f"{r['score']:.3f}", "{:.3f}-{:.3f}".format(*r["interval"]), f"{r['success_rate']:.1%}"]
+        + [f"{r[key]:.0f}" for key in ("trials", "seconds")]
+        for name, r in (summary["methods"] | summary["baselines"]).items()
+    ]
+    return ["medians, on test worlds", "score", "interval", "success", "trials", "seconds"], rows

@@ -16,6 +16,7 @@ from bodqn_nav.nodes.node import Node, run
 from bodqn_tuner.nodes import markers
 from bodqn_tuner.nodes.parcels import pack, unpack
 from bodqn_tuner.nodes.trainers import HEARTBEAT, ROLL_CALL, SILENCE
+from bodqn_tuner.sim import own_reward
 from bodqn_tuner.sim.gazebo.installation import GUI
 from bodqn_tuner.study.trial import RUN_TRIAL, Progress, Trial
 from bodqn_tuner.study.workers import LocalWorkers
@@ -58,7 +59,9 @@ class TrainerNode(Node):
         self._outcomes[bytes(handle.goal_id.uuid)] = Future(executor=self.executor)
         try:
             assert self._worker
-            self._worker.submit(0, unpack(Trial, handle.request.trial))
+            self._worker.submit(0, _trusted(unpack(Trial, handle.request.trial)))
+        except InputError as error:
+            self._end(RunTrial.Result(error=f"{self.get_name()}: {error}"))
         except (KeyError, TypeError, ValueError):
             self._end(RunTrial.Result(error=f"{self.get_name()} cannot read the trial; give it the tuner's version"))
         handle.execute()
@@ -107,6 +110,14 @@ class TrainerNode(Node):
     def finish(self) -> None:
         if self._worker:
             self._worker.close()
+
+
+def _trusted(trial: Trial) -> Trial:
+    """Anyone in the domain can send a trial, so code in it runs only if this computer has the same."""
+    reward = trial.environment["reward"]
+    if (name := reward["function"]) and own_reward.read_source(name) != reward["source"]:
+        raise InputError(f"{name}: differs from the tuner's copy, or was edited after the study began")
+    return trial
 
 
 def main() -> int:

@@ -1,49 +1,65 @@
-"""What a search method is, and the simplest one."""
+"""What a search method is."""
 
+from abc import ABC, abstractmethod
 from collections.abc import Sequence
-from typing import NamedTuple, Protocol
+from typing import NamedTuple
 
-import numpy as np
+from bodqn_tuner.search.space import Point
 
-from bodqn_tuner.search.space import Point, Space
+RUNGS = (1 / 9, 1 / 3, 1.0)
+"""The shares of its budget at which a trial pauses, under a method that stops weak ones early."""
 
 
-class History(NamedTuple):
-    points: Sequence[Point]
-    values: np.ndarray
+class Observation(NamedTuple):
+    trial: int
+    point: Point
+    value: float
     """Higher is better. A failed trial has -inf."""
+    fidelity: float = 1.0
+    """The share of its budget that the trial had used."""
+    cost: float = 1.0
+    """Its seconds so far."""
+
+
+History = Sequence[Observation]
+"""In the order in which they were made."""
 
 
 class Proposal(NamedTuple):
     point: Point
     origin: str
+    fidelity: float = 1.0
+    trial: int | None = None
+    """None until a new trial is given its number."""
 
 
-class Method(Protocol):
-    """A method keeps no state between calls, so a resumed study needs only its history."""
+class Method(ABC):
+    """All that a method knows comes from the history, so a resumed study needs nothing else.
 
-    def propose(self, history: History, pending: Sequence[Point], progress: float) -> Proposal:
-        """Return the next point. `progress` is the share of the search's budget that has been used."""
+    `progress` is the share of the search's budget that has been used.
+    """
 
-    def merits(self, history: History) -> np.ndarray:
-        """Return a number for each point of the history, by which the likely best come first when descending."""
+    first_fidelity = 1.0
 
-    def converged(self, history: History) -> bool: ...
+    @abstractmethod
+    def propose(self, history: History, pending: Sequence[Proposal], progress: float) -> Proposal | None:
+        """Return a new trial, or None if there is none to try until more is known."""
+
+    def promote(self, history: History, pending: Sequence[Proposal], progress: float) -> Proposal | None:
+        """Return a paused trial that should go on. This is asked first."""
+        return None
 
 
-class RandomSearch:
-    def __init__(self, space: Space, seed: int) -> None:
-        self._space, self._seed = space, seed
+def latest(history: History) -> dict[int, Observation]:
+    """Return each trial's last observation."""
+    return {observation.trial: observation for observation in history}
 
-    def propose(self, history: History, pending: Sequence[Point], progress: float) -> Proposal:
-        rng, taken = np.random.default_rng(self._seed), [*history.points, *pending]
-        for _ in range(len(taken) + 1):
-            if (point := self._space.decode(rng.random(len(self._space)))) not in taken:
-                break
-        return Proposal(point, "random")
 
-    def merits(self, history: History) -> np.ndarray:
-        return history.values
+def points_taken(history: History, pending: Sequence[Proposal]) -> list[Point]:
+    """Return the point of each trial that has been started."""
+    known = latest(history)
+    return [o.point for o in known.values()] + [p.point for p in pending if p.trial not in known]
 
-    def converged(self, history: History) -> bool:
-        return False
+
+def continuation(paused: Observation) -> Proposal:
+    return Proposal(paused.point, "promoted", RUNGS[RUNGS.index(paused.fidelity) + 1], paused.trial)

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 import numpy as np
-from pydantic import model_validator
+from pydantic import Field, model_validator
 
 from bodqn_tuner.schema import Settings
 
@@ -15,6 +15,8 @@ class Range(Settings):
     high: float
     log: bool = False
     integer: bool = False
+    levels: int | None = Field(None, ge=2, le=100)
+    """How many values a grid or a sweep tries."""
 
     @model_validator(mode="after")
     def _not_empty(self) -> "Range":
@@ -58,6 +60,14 @@ class Space:
     def snap(self, unit: np.ndarray) -> np.ndarray:
         """Move rows of the cube to where the points that they decode to lie."""
         return (self._warp(self._values(unit)) - self._start) / self._span
+
+    def levels(self, name: str, count: int) -> list[float]:
+        """Return a range's own `levels`, evenly spaced from end to end, or else the middles of `count` parts."""
+        r = self.ranges[name]
+        if r.levels:
+            values = (np.geomspace if r.log else np.linspace)(r.low, r.high, r.levels).tolist()
+            return sorted({round(value) if r.integer else value for value in values})
+        return sorted({self.decode(np.full(len(self), (i + 0.5) / count))[name] for i in range(count)})
 
     def nearest(self, values: dict[str, float]) -> Point:
         """Return the point that has these values, as far as the ranges allow."""

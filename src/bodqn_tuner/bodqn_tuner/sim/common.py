@@ -1,5 +1,6 @@
 """What both simulators share: the motors, the movers' round, and the noise of the odometry and the lidar."""
 
+import functools
 import math
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
@@ -11,7 +12,7 @@ from bodqn_nav.geometry import drive, to_local
 from bodqn_nav.jit import Record, finite_kernel, kernel
 from bodqn_nav.robot import Robot
 from bodqn_tuner.sim.interface import BODY
-from bodqn_tuner.sim.movers import MOVER, follow_route, pack_movers, roam
+from bodqn_tuner.sim.movers import MOVER, Crowd, follow_route, pack_movers, roam
 from bodqn_tuner.sim.rng import NORMALS, UNIFORMS, run
 from bodqn_tuner.sim.scene import Scene, distance_to_obstacles, pack
 from bodqn_tuner.worlds.world import World
@@ -30,6 +31,12 @@ class Chassis(NamedTuple):
     lidar_y: float
 
 
+@functools.lru_cache(maxsize=3)
+def _packed(worlds: tuple[World, ...]) -> tuple[Scene, Crowd]:
+    """The trials of a study share their worlds."""
+    return pack(worlds), pack_movers(worlds)
+
+
 class Simulator(ABC):
     """Robots that each live in their own copy of a world and do not meet."""
 
@@ -40,8 +47,7 @@ class Simulator(ABC):
         self.worlds, self.robot = worlds, robot
         self.bodies = np.zeros(count, BODY)
         self.wheels = np.zeros(count, WHEELS)
-        self._scene = pack(worlds)
-        self._crowd = pack_movers(worlds)
+        self._scene, self._crowd = _packed(tuple(worlds))
         self.movers = np.zeros((count, self._crowd.movers.shape[1]), MOVER)
         self._chassis = Chassis(*(float(getattr(robot, name)) for name in Chassis._fields))
         self.aim(angles, reach)

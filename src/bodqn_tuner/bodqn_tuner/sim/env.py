@@ -14,11 +14,11 @@ from gymnasium.vector.utils import batch_space
 
 from bodqn_nav.errors import InputError
 from bodqn_nav.policy.scaling import Scaling
-from bodqn_nav.robot import Robot
+from bodqn_nav.robot import BURGER, Robot
 from bodqn_nav.state import MAX_RANGE, SECTORS, STATE_SIZE
 from bodqn_tuner.schema import unknown, validate
-from bodqn_tuner.sim import task
-from bodqn_tuner.sim.interface import REST, STEP
+from bodqn_tuner.sim import own_reward, task
+from bodqn_tuner.sim.interface import DRIVE, REST, STEP
 from bodqn_tuner.sim.settings import EnvironmentSettings
 from bodqn_tuner.sim.simulators import simulator_class
 from bodqn_tuner.worlds.courses import Split, draw_course
@@ -34,11 +34,12 @@ def state_scaling(robot: Robot) -> Scaling:
     return Scaling(MAX_RANGE, 6.0 * robot.scale, robot.scale)
 
 
-@functools.lru_cache(maxsize=2)
-def _pool(places: tuple[Place, ...], robot: Robot, split: Split, count: int) -> tuple[task.Pool, list[World]]:
+@functools.lru_cache(maxsize=3)
+def _pool(places: tuple[Place, ...], radius: float, split: Split, count: int) -> tuple[task.Pool, tuple[World, ...]]:
     """Return courses, dealt in turn to the places, and their worlds. The trials of a study share them."""
     # The policy cannot tell farther goals apart, and their distance grids would fill the memory.
     places = tuple(replace(p, path_lengths=(p.path_lengths[0], TASK_PATHS[1])) for p in places)
+    robot = replace(BURGER, radius=radius)  # nothing else about a robot shapes a course
     return task.pack_courses([draw_course(places[i % len(places)], robot, split, 0, i) for i in range(count)])
 
 
@@ -54,7 +55,7 @@ class NavigationVectorEnv(VectorEnv):
     def __init__(self, settings: EnvironmentSettings, split: Split = Split.TRAINING) -> None:
         robot = settings.profile()
         self.num_envs = 1 if settings.in_gazebo else settings.robots
-        self._scaling = state_scaling(robot)
+        self._scaling, self._reward = state_scaling(robot), settings.reward
         extremes = np.array([[0.0] * (SECTORS + 1) + [-math.pi], [math.inf] * (SECTORS + 1) + [math.pi]], np.float32)
         low, high = self._scaling(extremes)
         self.single_observation_space = Box(low, high)
@@ -62,7 +63,7 @@ class NavigationVectorEnv(VectorEnv):
         self.observation_space = batch_space(self.single_observation_space, self.num_envs)
         self.action_space = batch_space(self.single_action_space, self.num_envs)
 
-        self._pool, worlds = _pool(settings.training_places(), robot, split, settings.worlds)
+        self._pool, worlds = _pool(settings.training_places(), robot.radius, split, settings.worlds)
         self.simulator = simulator_class(settings.simulator)(worlds, robot, self.num_envs, ANGLES, MAX_RANGE)
         self.episodes = np.zeros(self.num_envs, task.EPISODE)
         self.states = np.zeros((self.num_envs, STATE_SIZE), np.float32)
@@ -70,7 +71,7 @@ class NavigationVectorEnv(VectorEnv):
         self._directions = np.array([np.cos(ANGLES), np.sin(ANGLES)], np.float32)
         self._points = np.empty_like(self._directions)
         self._rules = task.Rules(
-            **settings.reward.model_dump(),
+            **settings.reward.weights(),
             randomise=settings.randomise,
             varies_period=not settings.in_gazebo,  # whose lidar has one rate
             stay=1 - 1 / settings.episodes_per_world if settings.in_gazebo else 0.0,
@@ -106,8 +107,32 @@ class NavigationVectorEnv(VectorEnv):
         observations, rewards = self._simulate()
         outcome = self.episodes["outcome"]
         success = outcome == task.SUCCESS
+        if self._reward.function:
+            rewards = self._own_rewards(self._reward.function, rewards)
         info = {"is_success": success, "duration": self.simulator.bodies["period"] / STEP}
         return observations, rewards, success | (outcome == task.COLLISION), outcome == task.TIMEOUT, info
+
+    def _own_rewards(self, name: str, builtin: np.ndarray) -> np.ndarray:
+        """The function sees only robots that have driven, and not those that have just been placed."""
+        rewards, drove = np.zeros(self.num_envs), self.simulator.bodies["order"] == DRIVE
+        if drove.any():
+            bodies, episodes = self.simulator.bodies[drove], self.episodes[drove]
+            steps = own_reward.Steps(
+                state=self.states[drove],
+                action=episodes["action"],
+                last_action=episodes["last_action"],
+                linear=bodies["command_v"],
+                angular=bodies["command_w"],
+                duration=bodies["period"],
+                progress=episodes["progress"],
+                clearance=bodies["clearance"].clip(0),
+                success=episodes["outcome"] == task.SUCCESS,
+                collision=episodes["outcome"] == task.COLLISION,
+                timeout=episodes["outcome"] == task.TIMEOUT,
+                builtin=builtin[drove],
+            )
+            rewards[drove] = own_reward.call(name, self._reward.source, steps, self._reward.parameters)
+        return rewards
 
     def play(self, choose: Callable[[np.ndarray], np.ndarray], first: int = 0) -> np.ndarray:
         """Drive robot i once through course `first` + i, under nominal conditions, and return the outcomes.
@@ -155,6 +180,14 @@ class NavigationVectorEnv(VectorEnv):
             rewards,
         )
         return self._scaling(self.states), rewards
+
+
+def try_reward(settings: EnvironmentSettings) -> None:
+    """Take a few steps, so that a fault in the user's reward shows at once."""
+    env = NavigationVectorEnv(settings.model_copy(update={"simulator": "builtin", "robots": 3, "worlds": 1}))
+    env.reset(seed=0)
+    for action in range(4):
+        env.step(np.full(3, action))
 
 
 class NavigationEnv(gymnasium.Env):

@@ -8,6 +8,7 @@ from pydantic import Field, field_validator, model_validator
 
 from bodqn_nav.robot import BURGER, ROBOTS, Robot
 from bodqn_tuner.schema import Settings, read_yaml, unknown, validate
+from bodqn_tuner.sim import own_reward
 from bodqn_tuner.sim.simulators import SimulatorName, simulator_class
 from bodqn_tuner.worlds.courses import Split, draw_course
 from bodqn_tuner.worlds.places import Place, map_place, world_place
@@ -53,6 +54,36 @@ class RewardSettings(Settings):
     """Charged per 0.2 s at zero clearance, falling to nothing at 0.12 m."""
     jerk: float = Field(0.002, ge=0)
     """Charged per change of action, and twice for a swing from one turn to the other."""
+
+    function: str | None = None
+    """The user's own, which gets the reward above and replaces it. See `own_reward`."""
+    parameters: dict[str, float] = Field({}, max_length=100)
+    """Its keyword arguments."""
+    source: str = Field("", exclude=True, repr=False)
+    """The text of its file, as it was when the settings were read."""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _read_function(cls, values: Any) -> Any:
+        if isinstance(values, dict) and isinstance(name := values.get("function"), str) and not values.get("source"):
+            return values | {"source": own_reward.read_source(name)}
+        return values
+
+    @model_validator(mode="after")
+    def _known_parameters(self) -> "RewardSettings":
+        if self.parameters and not self.function:
+            raise ValueError("parameters need a function")
+        known = list(self.own_defaults())
+        for name in self.parameters:
+            if name not in known:
+                raise ValueError(unknown("parameter", name, known) if known else f"the function takes no {name!r}")
+        return self
+
+    def own_defaults(self) -> dict[str, object]:
+        return own_reward.parameters_of(self.function, self.source) if self.function else {}
+
+    def weights(self) -> dict[str, float]:
+        return self.model_dump(exclude={"function", "parameters"})
 
 
 class EnvironmentSettings(Settings):
@@ -108,6 +139,12 @@ class EnvironmentSettings(Settings):
     @property
     def in_gazebo(self) -> bool:
         return self.simulator == "gazebo"
+
+    def portable(self) -> dict[str, Any]:
+        """Return the plain data from which a worker makes the same settings."""
+        values = self.model_dump(mode="json")
+        values["reward"]["source"] = self.reward.source
+        return values
 
     def validation_count(self) -> int:
         return self.validation_episodes or min(24 if self.in_gazebo else 1000, self.worlds)

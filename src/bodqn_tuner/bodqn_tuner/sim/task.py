@@ -22,7 +22,7 @@ RUNNING, SUCCESS, COLLISION, TIMEOUT = range(4)
 
 EPISODE = np.dtype(
     [(name, "i8") for name in ("course", "outcome", "action", "last_action")]
-    + [(name, "f8") for name in ("shortest", "remaining", "closest", "time_limit")]
+    + [(name, "f8") for name in ("shortest", "remaining", "closest", "progress", "time_limit")]
 )
 _COURSE = np.dtype(
     [(name, "i8") for name in ("world", "first_value", "rows", "columns")]
@@ -58,7 +58,7 @@ class Rules(NamedTuple):
     lidar_y: float
 
 
-def pack_courses(courses: Sequence[Course]) -> tuple[Pool, list[World]]:
+def pack_courses(courses: Sequence[Course]) -> tuple[Pool, tuple[World, ...]]:
     """Return the pool, and the distinct worlds in the order in which it counts them."""
     worlds: dict[World, int] = {}
     records, first_value = [], 0
@@ -69,7 +69,7 @@ def pack_courses(courses: Sequence[Course]) -> tuple[Pool, list[World]]:
         first_value += grid.values.size
     starts = np.stack([course.starts for course in courses])
     distances = np.concatenate([course.distance.values.ravel() for course in courses])
-    return Pool(np.array(records, _COURSE), starts, distances), list(worlds)
+    return Pool(np.array(records, _COURSE), starts, distances), tuple(worlds)
 
 
 @kernel
@@ -207,6 +207,7 @@ def _judge(body: Record, episode: Record, pool: Pool, rules: Rules) -> float:
         most = 2 * rules.speed * body.period
         progress = min(max(episode.remaining - remaining, -most), most)
         episode.remaining, episode.closest = remaining, min(episode.closest, remaining)
+    episode.progress = progress
     closeness = max(1 - body.clearance / (NEAR_MISS * rules.scale), 0.0)
     slowness = 1 - body.command_v / rules.speed
     changed = episode.action != episode.last_action

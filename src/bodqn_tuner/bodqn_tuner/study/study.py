@@ -4,15 +4,17 @@ import time
 from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from bodqn_nav.errors import InputError
 from bodqn_tuner.folder import write_atomically
-from bodqn_tuner.search.methods import History, Method, Proposal
+from bodqn_tuner.search.methods import History, Observation, Proposal, latest
 from bodqn_tuner.search.space import Point, Space
+from bodqn_tuner.study.choice import make_method
 from bodqn_tuner.study.runner import Task, run_all, run_tasks
+from bodqn_tuner.study.search import Run, Search
 from bodqn_tuner.study.settings import StudySettings
 from bodqn_tuner.study.store import Record, Stage, Store
 from bodqn_tuner.study.trial import Budget, Result, Trial
@@ -20,8 +22,6 @@ from bodqn_tuner.study.workers import Dispatcher, Event
 
 CONFIRMATION_LENGTH = 3
 """A finalist trains this many times as long as a trial, which favours settings that keep improving."""
-FINALIST_SPACING = 0.2
-"""Finalists differ by this share of some range. A search ends in a cluster, and its members would tell the same."""
 HEADROOM = 0.9
 """The share of the time left that the final training plans to use, so that its time cap seldom binds."""
 
@@ -45,9 +45,11 @@ class Study:
         make_trial: Callable[[Point, int, Budget], Trial],
         show: Callable[[Status], None],
         started: float,
+        on_record: Callable[[Stage, Record], None] = lambda *_: None,
     ) -> None:
         self._settings, self._space, self._store = settings, space, store
         self._dispatcher, self._make_trial, self._show = dispatcher, make_trial, show
+        self._on_record = on_record
         spent = max((r.finished_at for records in store.records.values() for r in records), default=0.0)
         self._zero, self._total = started - spent, 60 * settings.minutes
         self._search_ends, self._confirmation_ends, self._training_ends = (self._total * s for s in settings.stages_end)
@@ -55,64 +57,91 @@ class Study:
     def clock(self) -> float:
         return time.monotonic() - self._zero
 
-    def search(self, method: Method, first: Point | None = None) -> None:
-        """Run trials, starting with `first`, until their cap, the search's share of the time, or convergence."""
-        settings, records = self._settings, self._store.records["search"]
-        deadline = self._search_ends
-        budget = settings.trial.model_copy(update={"seconds": min(settings.trial.seconds or deadline, deadline / 4)})
-
-        def next_task(running: list[Proposal]) -> Task[Proposal] | None:
-            count, history = len(records) + len(running), _history(records)
-            progress = max(count / settings.trials, self.clock() / deadline)
-            if (count and progress >= 1) or method.converged(history):
-                return None
-            pending = [other.point for other in running]
-            proposal = Proposal(first, "default") if first and not count else method.propose(history, pending, progress)
-            return Task(proposal, self._make_trial(proposal.point, self._seed("search", count), budget))
-
+    def search(self, defaults: Point) -> None:
+        """Run trials until their cap, the search's share of the time, or the method's end, and note the finalists."""
         if "finalists" in self._store.notes:
             return
-        for task, event in run_tasks(self._dispatcher, next_task):
+        settings, records, deadline = self._settings, self._store.records["search"], self._search_ends
+        budget = settings.trial.model_copy(update={"seconds": min(settings.trial.seconds or deadline, deadline / 4)})
+        earlier = [Observation(*fields) for fields in self._store.notes.get("earlier", [])]
+        first = [Proposal(point, "earlier") for point in self._store.notes.get("earlier_leaders", [])]
+        first += [Proposal(defaults, "default")] if settings.try_defaults else []
+        method = make_method(settings, self._space, first[0].point if first else defaults, earlier, len(records))
+
+        def make_trial(run: Run) -> Trial:
+            # With several seeds, every trial gets the same ones, so that their differences are paired.
+            seed = self._seed("search", run.repeat if settings.seeds_per_trial > 1 else run.proposal.trial or 0)
+            return self._trial(run.proposal.point, seed, budget)
+
+        search = Search(settings, method, first, records, make_trial, self._store.folder)
+        activity = _searching(search.history())
+        for task, event in run_tasks(
+            self._dispatcher, lambda running: search.next_task(running, self.clock() / deadline)
+        ):
             if event.kind != "progress":
-                self._record("search", task.tag.point, task.tag.origin, task.job, event)
-            best = max((r.value for r in records if r.value is not None), default=None)
-            self.tell(f"searching: {len(records)} trials" + ("" if best is None else f", best {best:.3f}"))
-        if all(record.value is None for record in records):
-            raise InputError(f"every trial failed; the last because {records[-1].failure}")
-        ranked = [int(i) for i in np.argsort(-method.merits(_history(records))) if records[i].value is not None]
-        places, finalists = self._space.encode([record.point for record in records]), ranked[:1]
-        for number in ranked:
-            if np.abs(places[finalists] - places[number]).max(1).min() >= FINALIST_SPACING:
-                finalists.append(number)
-        self._store.note("finalists", finalists[: settings.finalists])
+                (point, origin, fidelity, number), repeat = task.tag
+                search.keep(task.tag, event.value.checkpoint if event.kind == "done" else None)
+                self._record("search", point, origin, task.job, event, trial=number, fidelity=fidelity, repeat=repeat)
+                self._store.sum_up(history := search.history(), self._space, paused_too=False)
+                activity = _searching(history)
+            self.tell(activity)
+
+        from bodqn_tuner.search.finalists import finalists  # slow to import, so not before the workers have started
+
+        self._store.sum_up(search.history(), self._space, paused_too=True)
+        if not (chosen := finalists(search.history(), self._space, settings.finalists)):
+            cause = next((r.failure for r in reversed(records) if r.failure), f"it had no {settings.objective}")
+            raise InputError(f"every trial failed; the last because {cause}")
+        search.end()
+        self._store.note("finalists", [observation.trial for observation in chosen])
 
     def confirm(self) -> Point:
         """Return the finalist with the best mean over new seeds. The scores that made it a finalist do not count."""
         settings, finalists = self._settings, self._store.notes["finalists"]
-        points = {f"trial {number}": self._store.records["search"][number].point for number in finalists}
+        searched = {record.trial: record.point for record in self._store.records["search"]}
+        points = {f"trial {number}": searched[number] for number in finalists}
+        if len(points) == 1:
+            return self._crown(searched[finalists[0]])
         runs = [(name, self._seed("confirmation", i)) for i in range(settings.confirmations) for name in points]
         rounds = -(-len(runs) // self._dispatcher.size)
         budget = _longer(settings.trial, CONFIRMATION_LENGTH, (self._confirmation_ends - self._search_ends) / rounds)
 
         records = self._store.records["confirmation"]
         done = {(record.origin, record.seed) for record in records}
-        tasks = [
-            Task(name, self._make_trial(points[name], seed, budget)) for name, seed in runs if (name, seed) not in done
-        ]
+        tasks = [Task(name, self._trial(points[name], seed, budget)) for name, seed in runs if (name, seed) not in done]
         for task, event in run_all(self._dispatcher, tasks):
             if event.kind != "progress":
                 self._record("confirmation", points[task.tag], task.tag, task.job, event)
             self.tell(f"confirming {len(points)} finalists: {len(records)} of {len(runs)} runs")
-        return points[max(points, key=lambda name: _history([r for r in records if r.origin == name]).values.mean())]
+        values = {
+            name: [-np.inf if r.value is None else r.value for r in records if r.origin == name] for name in points
+        }
+        return self._crown(points[max(points, key=lambda name: np.mean(values[name]))])
+
+    def _crown(self, winner: Point) -> Point:
+        if "winner" not in self._store.notes:
+            self._store.note("winner", winner)
+        return winner
+
+    def test(self, point: Point, budget: Budget, seeds: int) -> list[Record]:
+        """Train some settings on new seeds, and score them on test worlds."""
+        records, wanted = self._store.records["final"], [self._seed("final", i) for i in range(seeds)]
+        trials = [self._trial(point, seed, budget) for seed in wanted if seed not in {r.seed for r in records}]
+        for task, event in run_all(self._dispatcher, [Task(None, replace(trial, test=True)) for trial in trials]):
+            if event.kind != "progress":
+                self._record("final", point, "test", task.job, event)
+            self.tell("testing the winner")
+        return records
 
     def final_budget(self, winner: Point, runs: int) -> Budget:
         """Return the budget of each of the last `runs` trainings. Once chosen, it is kept."""
         if "final_budget" not in self._store.notes:
             seconds = max(self._training_ends - self.clock(), 0.1 * self._total)
             seconds /= -(-runs // self._dispatcher.size)
-            own = [r for r in self._store.records["confirmation"] if r.point == winner]
+            own = [r for r in self._store.records["confirmation"] or self._store.records["search"] if r.point == winner]
             rate = sum(r.steps for r in own) / max(sum(r.seconds for r in own), 1e-3)
-            steps = min(HEADROOM * rate * seconds, sum(r.steps for r in self._store.records["search"]))
+            searched = {(r.trial, r.repeat): r.steps for r in self._store.records["search"]}
+            steps = min(HEADROOM * rate * seconds, sum(searched.values()))
             budget = self._settings.final or Budget(steps=max(int(float(f"{steps:.2g}")), 1), seconds=seconds)
             self._store.note("final_budget", budget.model_dump())
         return Budget(**self._store.notes["final_budget"])
@@ -147,22 +176,24 @@ class Study:
     def _seed(self, stage: Stage, index: int) -> int:
         return int(np.random.SeedSequence([self._settings.seed, index, *stage.encode()]).generate_state(1)[0])
 
-    def _record(self, stage: Stage, point: Point, origin: str, trial: Trial, event: Event) -> None:
+    def _trial(self, point: Point, seed: int, budget: Budget) -> Trial:
+        return replace(self._make_trial(point, seed, budget), threshold=self._settings.threshold)
+
+    def _record(self, stage: Stage, point: Point, origin: str, job: Trial, event: Event, **place: Any) -> None:
         result = event.value if event.kind == "done" else Result({}, failure=event.value)
-        value = None if result.failure else result.scores.get(self._settings.objective)
-        cost = (result.steps, result.seconds)
-        record = Record(
-            point, origin, trial.seed, value, result.scores, *cost, result.curves, result.failure, self.clock()
-        )
-        self._store.add(stage, record, self._space)
+        value = None if result.failure else self._settings.value_of(result.scores)
+        outcome = (value, result.scores, result.steps, result.seconds, result.curves, result.failure)
+        record = Record(point, origin, job.seed, *outcome, self.clock(), result.cost, **place)
+        self._store.add(stage, record)
+        self._on_record(stage, record)
 
     def tell(self, activity: str) -> None:
         self._show(Status(activity, min(self.clock() / self._total, 1.0), max(self._total - self.clock(), 0.0)))
 
 
-def _history(records: list[Record]) -> History:
-    values = np.array([-np.inf if record.value is None else record.value for record in records])
-    return History([record.point for record in records], values)
+def _searching(history: History) -> str:
+    best = max((o.value for o in history), default=-np.inf)
+    return f"searching: {len(latest(history))} trials" + (f", best {best:.3f}" if np.isfinite(best) else "")
 
 
 def _longer(budget: Budget, factor: int, most_seconds: float) -> Budget:

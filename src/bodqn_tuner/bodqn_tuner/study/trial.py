@@ -48,6 +48,12 @@ class Trial:
     checkpoint: bytes | None = field(default=None, repr=False)
     start: bytes | None = field(default=None, repr=False)
     """A policy file whose network it starts from."""
+    until: float = 1.0
+    """The share of the budget at which to pause, with scores and a checkpoint. Schedules span the whole budget."""
+    threshold: float | None = None
+    """A validation score at which to stop early."""
+    test: bool = False
+    """Whether to add the score on test worlds."""
 
 
 @dataclass(frozen=True)
@@ -65,10 +71,12 @@ class Result:
     scores: dict[str, float]
     """By name; higher is better. Empty if the trial failed before it had any."""
     seconds: float = 0.0
-    """The cost: time spent training."""
+    """Spent training, from the first step on."""
     steps: int = 0
     curves: dict[str, list[tuple[float, float]]] = field(default_factory=dict)
     """Points of (steps, value), by name."""
     failure: str | None = None
     policy: bytes | None = field(default=None, repr=False)
     checkpoint: bytes | None = field(default=None, repr=False)
+    cost: float = 0.0
+    """The seconds that this run kept its worker busy, scoring included."""

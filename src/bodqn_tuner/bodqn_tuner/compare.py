@@ -1,0 +1,122 @@
+"""`bodqn compare`: studies by several methods, with the same time and seeds, each judged on test worlds."""
+
+import json
+import time
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any, get_args
+
+import numpy as np
+from scipy import stats
+
+from bodqn_nav.errors import InputError
+from bodqn_tuner.config import TuneConfig
+from bodqn_tuner.folder import COMPARISON, COMPARISON_SETTINGS, claim, refuse_changes, write_atomically
+from bodqn_tuner.opening import open_study
+from bodqn_tuner.presets import BASELINES, BUILTIN, SCRATCH
+from bodqn_tuner.schema import unknown
+from bodqn_tuner.search.space import Space
+from bodqn_tuner.study.runner import Task, run_all
+from bodqn_tuner.study.settings import MOST_TRIALS, StudySettings
+from bodqn_tuner.study.study import Status, Study
+from bodqn_tuner.study.trial import RUN_TRIAL, Budget
+from bodqn_tuner.study.workers import Dispatcher, LocalWorkers
+
+METHODS = get_args(StudySettings.model_fields["method"].annotation)
+MINUTES = 3.0
+TEST_SEEDS = 2
+
+
+def compare(
+    config: TuneConfig, folder: Path, methods: Sequence[str], repeats: int, workers: int, show: Callable[[Status], None]
+) -> dict[str, Any]:
+    """Run or resume a comparison. Methods and repeats may be added to one that has finished."""
+    for name in methods:
+        if name not in (known := [*METHODS, *BASELINES]):
+            raise InputError(unknown("method", name, known))
+    if config.start == BUILTIN:
+        raise InputError("a comparison in Gazebo needs --start, with a policy or 'scratch'")
+    config.check()
+    config = _at_equal_compute(config)
+    names = list(dict.fromkeys([*methods, *(BASELINES if config.baseline and config.start == SCRATCH else ())]))
+    jobs = [(name, repeat) for repeat in range(repeats) for name in names]
+    results: dict[str, list[dict[str, Any]]] = {name: [] for name in names}
+    with claim(folder, COMPARISON_SETTINGS), LocalWorkers(RUN_TRIAL, workers) as dispatcher:
+        identity = config.identity() | {"method": None, "workers": workers}
+        if (folder / COMPARISON_SETTINGS).exists():
+            refuse_changes(folder, json.loads((folder / COMPARISON_SETTINGS).read_bytes()), identity)
+        write_atomically(folder / COMPARISON_SETTINGS, json.dumps(identity, indent=2).encode())
+        _warm_up(config, dispatcher)
+        for number, (name, repeat) in enumerate(jobs):
+
+            def show_one(status: Status, title: str = f"{name}, repeat {repeat + 1}", number: int = number) -> None:
+                later = 60 * config.minutes * sum(other in METHODS for other, _ in jobs[number + 1 :])
+                show(
+                    Status(
+                        f"{title}: {status.activity}", (number + status.share) / len(jobs), status.seconds_left + later
+                    )
+                )
+
+            results[name].append(_run(config, name, repeat, folder / name / str(repeat), dispatcher, show_one))
+        summary = {
+            "methods": {name: _summarise(results[name]) for name in dict.fromkeys(methods)},
+            "baselines": {name: _summarise(results[name]) for name in names if name not in methods},
+        }
+        write_atomically(folder / COMPARISON, json.dumps(summary, indent=2).encode())
+    return summary
+
+
+def _at_equal_compute(config: TuneConfig) -> TuneConfig:
+    """Only the clock ends a search, unless the user has said otherwise. All the time goes to finding the winner."""
+    search = 1.0 if config.finalists == 1 else 0.8
+    wanted = {"minutes": MINUTES, "patience": 10**9, "stages_end": (search, 1.0, 1.0), "try_defaults": False}
+    return config.model_copy(
+        update={name: value for name, value in wanted.items() if name not in config.model_fields_set}
+    )
+
+
+def _warm_up(config: TuneConfig, dispatcher: Dispatcher) -> None:
+    """Have every worker load its libraries and worlds, which must not count against the first method."""
+    import bodqn_tuner.search.multi_fidelity  # noqa: F401
+
+    config = config.starting_from(config.read_start())
+    trial = replace(config.make_trial(config.defaults(), 0, Budget(steps=1)), until=1e-9)
+    for _ in run_all(dispatcher, [Task(None, trial) for _ in range(dispatcher.size)]):
+        pass
+
+
+def _run(
+    config: TuneConfig, name: str, repeat: int, folder: Path, dispatcher: Dispatcher, show: Callable[[Status], None]
+) -> dict[str, Any]:
+    changes: dict[str, Any] = {"seed": (config.seed + repeat) % 2**32}
+    if name in METHODS:
+        changes |= {"method": name, "trials": config.trials or (None if name == "grid" else MOST_TRIALS)}
+    with open_study(config.model_copy(update=changes), folder) as (config, store):
+        space = Space(config.space)
+        study = Study(config, space, store, dispatcher, config.make_trial, show, time.monotonic())
+        if name in METHODS:
+            study.search(space.nearest(config.defaults()))
+        winner = study.confirm() if name in METHODS else BASELINES[name]
+        tests = study.test(winner, config.final or config.trial, TEST_SEEDS)
+        tuning = [*store.records["search"], *store.records["confirmation"]]
+    return {
+        "score": float(np.mean([record.scores.get("test", 0.0) for record in tests])),
+        "success_rate": float(np.mean([record.scores.get("test_success_rate", 0.0) for record in tests])),
+        "seconds": max(record.finished_at for record in tuning or tests),
+        "trials": len({record.trial for record in store.records["search"]}),
+        "settings": winner,
+    }
+
+
+def _summarise(repeats: list[dict[str, Any]]) -> dict[str, Any]:
+    medians = {
+        key: float(np.median([r[key] for r in repeats])) for key in ("score", "success_rate", "seconds", "trials")
+    }
+    return medians | {"interval": median_interval([r["score"] for r in repeats]), "repeats": repeats}
+
+
+def median_interval(values: Sequence[float]) -> tuple[float, float]:
+    """Return the order statistics that hold the median with 95% confidence. Under six values, that is their range."""
+    ordered, outside = sorted(values), max(int(stats.binom.ppf(0.025, len(values), 0.5)) - 1, 0)
+    return ordered[outside], ordered[-1 - outside]

@@ -1,0 +1,124 @@
+"""A Gaussian process over the settings and the training budget."""
+
+import math
+import warnings
+from collections.abc import Callable, Sequence
+
+import numpy as np
+import torch
+from botorch.models import SingleTaskGP
+from botorch.optim.fit import fit_gpytorch_mll_scipy
+from gpytorch.means import LinearMean
+from gpytorch.mlls import ExactMarginalLogLikelihood
+from scipy.stats import norm, rankdata
+
+from bodqn_tuner.search.methods import RUNGS, History
+from bodqn_tuner.search.space import Space
+
+REFIT_GROWTH = 1.2
+"""The kernel's parameters are fitted again when the history has grown by this factor."""
+MOST_FITTED, MOST_CONDITIONED = 150, 400
+"""Observations, beyond which the best half and an even sample of the rest are used. This bounds the time."""
+
+Target = Callable[[History], np.ndarray]
+
+
+def ranks(history: History) -> np.ndarray:
+    """Return the scores' ranks as normal quantiles.
+
+    Raw scores would spend the GP on the cliff between failing and learning, when the choice is among those that learn.
+    """
+    return norm.ppf((rankdata([o.value for o in history]) - 0.5) / len(history))
+
+
+def scores(history: History) -> np.ndarray:
+    values = np.array([o.value for o in history])
+    values = values.clip(values[np.isfinite(values)].min())
+    return (values - values.mean()) / (values.std() or 1.0)
+
+
+def log_costs(history: History) -> np.ndarray:
+    """Return the logarithm of the seconds for each share of the budget, less its mean."""
+    logarithms = np.log([max(o.cost, 1e-3) / o.fidelity for o in history])
+    return logarithms - logarithms.mean()
+
+
+class _Trend(LinearMean):
+    """A mean that is linear in the last input."""
+
+    def __init__(self) -> None:
+        super().__init__(1)
+        torch.nn.init.zeros_(self.weights)
+        torch.nn.init.zeros_(self.bias)
+
+    def forward(self, x: torch.Tensor) -> torch.Tensor:
+        return super().forward(x[..., -1:])
+
+
+class Surrogate:
+    """Its inputs are the unit cube, and how far short of the whole budget a trial is."""
+
+    def __init__(self, space: Space, target: Target = ranks) -> None:
+        self._space, self._target = space, target
+        self._known = self._fitted_at = 0
+        self._state: dict[str, torch.Tensor] = {}
+
+    def update(self, history: History) -> "Surrogate":
+        """Take in a history that has only grown since the last call."""
+        if len(history) != self._known:
+            self._known, outputs = len(history), self._target(history)
+            inputs = self._inputs(self._space.encode([o.point for o in history]), [o.fidelity for o in history])
+            if self._known >= REFIT_GROWTH * self._fitted_at:
+                self._fit(self._build(inputs, outputs, MOST_FITTED))
+            self._model = self._build(inputs, outputs, MOST_CONDITIONED).eval()
+        return self
+
+    def predict(self, units: np.ndarray, fidelity: float = 1.0) -> tuple[np.ndarray, np.ndarray]:
+        """Return the mean and the deviation at rows of the unit cube."""
+        return _moments(self._model, self._inputs(units, fidelity))
+
+    def expecting(
+        self, units: np.ndarray, fidelities: Sequence[float]
+    ) -> Callable[[np.ndarray], tuple[np.ndarray, np.ndarray]]:
+        """Return `predict` as if running trials had scored their mean, which takes away their uncertainty."""
+        if not len(units):
+            return self.predict
+        inputs = self._inputs(units, fidelities)
+        means = _moments(self._model, inputs)[0]
+        all_inputs, outputs = (
+            torch.cat([self._model.train_inputs[0], inputs]),
+            np.append(self._model.train_targets, means),
+        )
+        model = self._build(all_inputs, outputs, len(outputs)).eval()
+        return lambda candidates: _moments(model, self._inputs(candidates, 1.0))
+
+    def _inputs(self, units: np.ndarray, fidelity: float | Sequence[float]) -> torch.Tensor:
+        shortfall = np.broadcast_to(np.log(fidelity) / math.log(RUNGS[0]), len(units))
+        return torch.from_numpy(np.column_stack([units, shortfall]))
+
+    def _build(self, inputs: torch.Tensor, outputs: np.ndarray, most: int) -> SingleTaskGP:
+        if len(outputs) > most:
+            order = np.argsort(-outputs, kind="stable")
+            chosen = order[np.r_[: most // 2, np.linspace(most // 2, len(order) - 1, most - most // 2).astype(int)]]
+            inputs, outputs = inputs[chosen], outputs[chosen]
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore")  # about equal scores, which are usable
+            model = SingleTaskGP(
+                inputs, torch.from_numpy(outputs)[:, None], mean_module=_Trend(), outcome_transform=None
+            )
+        if self._state:
+            model.load_state_dict(self._state)
+        return model
+
+    def _fit(self, model: SingleTaskGP) -> None:
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore")  # about an early end of the fit, which is usable
+            options = {"maxfun": 20 if self._state else 40, "ftol": 1e-4}
+            fit_gpytorch_mll_scipy(ExactMarginalLogLikelihood(model.likelihood, model), options=options)
+        self._state, self._fitted_at = model.state_dict(), self._known
+
+
+def _moments(model: SingleTaskGP, inputs: torch.Tensor) -> tuple[np.ndarray, np.ndarray]:
+    with torch.no_grad():
+        posterior = model.posterior(inputs)
+        return posterior.mean.numpy()[:, 0], posterior.variance.sqrt().numpy()[:, 0]
