@@ -3,19 +3,26 @@ PYTHON ?= python3
 BIN := .venv/bin
 ROS := $(CURDIR)/.venv-ros
 SHELL := bash
+CONDA ?= $(firstword $(foreach name,micromamba mamba conda,$(shell command -v $(name))))
 
-.PHONY: demo test test-python test-ros robot ros gazebo lint benchmarks
+.PHONY: demo test test-tools test-python test-ros robot ros gazebo lint benchmarks
 
 demo: .venv/.has-bodqn
 	$(BIN)/bodqn tune --out runs/demo
 
-test: test-python test-ros
+# The ROS tests mostly wait, so the others run beside them, but not beside those that time the robot's stops.
+test:
+	$(MAKE) --jobs 3 test-tools
+	$(MAKE) --jobs 2 --output-sync test-python test-ros NICE="nice -n 19" ROS_TESTS="--ignore tests/ros/test_safety.py"
+	$(MAKE) test-ros ROS_TESTS="-k test_safety.py"
+
+test-tools: .venv/.has-dev $(if $(CONDA),gazebo) $(if $(AMENT_PREFIX_PATH),ros)
 
 test-python: .venv/.has-dev
-	$(BIN)/pytest -n 2 --dist loadgroup
+	$(NICE) $(BIN)/pytest -n 2 --dist loadgroup
 
 test-ros:
-	@if [ -n "$$AMENT_PREFIX_PATH" ]; then $(MAKE) ros && tests/ros/run; \
+	@if [ -n "$$AMENT_PREFIX_PATH" ]; then tests/ros/run $(ROS_TESTS); \
 	else echo "Skipped the ROS tests: no ROS 2 is sourced."; [ "$$CI" != true ]; fi
 
 # ROS's messages and apt's packages break under a NumPy of another major version than they were built with.
@@ -35,8 +42,6 @@ robot ros:
 	cd ros2_ws && PATH="$(ROS)/bin:$$PATH" python -m colcon build --base-paths $(PACKAGES:%=src/%)
 	source ros2_ws/install/setup.bash && $(ROS)/bin/python -c \
 		"from bodqn_nav.navigator import Navigator; Navigator.load('turtlebot3_burger')"  # compiles the kernels
-
-CONDA ?= $(firstword $(foreach name,micromamba mamba conda,$(shell command -v $(name))))
 
 # Gazebo Ionic alone. bodqn finds it there, and runs it as a child process.
 gazebo: .venv-gazebo/.has-gazebo
@@ -60,6 +65,7 @@ benchmarks: .venv/.has-benchmarks
 	$(BIN)/python benchmarks/navigation.py
 	$(BIN)/python benchmarks/latency.py
 	$(BIN)/python benchmarks/backends.py
+	$(BIN)/python benchmarks/surface.py
 
 .venv/.has-bodqn: pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv

@@ -1,7 +1,8 @@
 """Every search method, through the study's own code, on a surface fitted to the real curves of `curves.py`.
 
 A small ensemble of neural networks gives each rung's mean score and cost, so no method's own model is the truth. Each
-run adds the noise that repeated seeds showed. A winner's score is the surface's mean, which no method gets to see.
+run adds the residuals of a real curve of about the same score, scaled to the noise that repeated seeds showed. A
+winner's score is the surface's mean, which no method gets to see.
 
     surface.py [REPEATS [METHOD:SECONDS ...]]
 """
@@ -36,18 +37,20 @@ SECONDS = 480
 """Of one worker, which is about what the search of a default study has."""
 RUNS = [("multi-fidelity", SECONDS / share) for share in (4, 2, 1)]
 RUNS += [(method, SECONDS) for method in ("random", "grid", "tpe", "optuna-gp", "bo")]
-FLOOR = 0.05
-"""Scores are fitted as logits, with this added to keep those near zero from counting for much."""
+NEIGHBOURS = 30
+FLOOR, CEILING = -0.05, 0.92
+"""Scores are fitted as logits between these. No trial of this length scored above 0.91."""
 
 
 class Surface:
     def __init__(self, rows):
         units = SPACE.encode([curves.point_of(row) for row in rows])
-        self.logits = logit((rows[:, -6:-3] + FLOOR) / (1 + FLOOR))
+        self.logits = logit((rows[:, -6:-3] - FLOOR) / (CEILING - FLOOR))
         targets = np.hstack([self.logits, np.log(rows[:, [-3, -2, -1, -7]])])
         options = {"activation": "tanh", "solver": "lbfgs", "alpha": 1.0, "max_iter": 300}
         self._networks = [
-            MLPRegressor((32, 32), random_state=s, **options).fit(2 * units - 1, targets) for s in range(4)
+            MLPRegressor(hidden_layer_sizes=(32, 32), random_state=s, **options).fit(2 * units - 1, targets)
+            for s in range(4)
         ]
         groups = defaultdict(list)
         for unit, logits in zip(units, self.logits, strict=True):
@@ -55,7 +58,12 @@ class Surface:
         differences = np.array(
             [(b - a) / math.sqrt(2) for runs in groups.values() for a, b in itertools.pairwise(runs)]
         )
-        self.noise = differences.T @ differences / max(len(differences), 1)
+        self.noise = np.sqrt((differences**2).mean(0)) if len(differences) else np.zeros(len(RUNGS))
+        fitted = self.means(units)[:, :3]
+        self._levels, self._residuals = (
+            fitted[:, -1],
+            (self.logits - fitted) * self.noise / (self.logits - fitted).std(0),
+        )
 
     def means(self, units):
         return np.mean([network.predict(2 * units - 1) for network in self._networks], 0)
@@ -64,12 +72,13 @@ class Surface:
         """Return the score and the cost of each rung, and last the cost with no pause: their means, or one seed's."""
         logits, costs = np.split(self.means(SPACE.encode([point]))[0], [3])
         if seed is not None:
-            logits = np.random.default_rng(seed).multivariate_normal(logits, self.noise)
+            alike = np.argsort(np.abs(self._levels - logits[-1]))[:NEIGHBOURS]
+            logits = logits + self._residuals[np.random.default_rng(seed).choice(alike)]
         return as_score(logits), np.exp(costs)
 
 
 def as_score(logits):
-    return (expit(logits) * (1 + FLOOR) - FLOOR).clip(0)
+    return (expit(logits) * (CEILING - FLOOR) + FLOOR).clip(0)
 
 
 @functools.cache
@@ -133,7 +142,7 @@ def describe():
         units = SPACE.encode([curves.point_of(row) for row in rows[held_out]])
         errors += list(Surface(rows[fitted]).means(units)[:, :3] - surface().logits[held_out])
     print(f"{len(rows)} curves. By rung, in logits: held-out error {np.std(errors, 0).round(2)},", end=" ")
-    noise, spread = np.sqrt(surface().noise.diagonal()), surface().logits.std(0)
+    noise, spread = surface().noise, surface().logits.std(0)
     print(f"of which seeds explain {noise.round(2)}; spread {spread.round(2)}")
 
 

@@ -12,6 +12,7 @@ from bodqn_tuner.search.surrogate import Surrogate
 
 FIRST_BETA, LAST_BETA = 4.0, 0.25
 """UCB = mean + sqrt(beta) * deviation, and beta falls geometrically over the search."""
+DOME = 1.5
 EARLIER_WORTH = 10
 """An earlier study's mean is added to the bound. It fades, and counts as much as the new one after this many trials."""
 CANDIDATES = 256
@@ -23,7 +24,7 @@ class GpUcb(Method):
     def __init__(self, space: Space, seed: int, initial_trials: int, patience: int, earlier: History = ()) -> None:
         self._space, self._seed, self._earlier = space, seed, earlier
         self._initial_trials, self._patience = initial_trials, patience
-        self._surrogate = Surrogate(space)
+        self._surrogate = Surrogate(space, dome=DOME)
         self._prior = Surrogate(space).update(earlier) if len(earlier) > 1 else None
 
     def propose(self, history: History, pending: Sequence[Proposal], progress: float) -> Proposal | None:

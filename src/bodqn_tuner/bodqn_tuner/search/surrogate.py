@@ -8,10 +8,10 @@ import numpy as np
 import torch
 from botorch.models import SingleTaskGP
 from botorch.optim.fit import fit_gpytorch_mll_scipy
-from gpytorch.means import LinearMean
 from gpytorch.mlls import ExactMarginalLogLikelihood
-from scipy.stats import norm, rankdata
+from scipy.stats import yeojohnson, yeojohnson_normmax
 
+from bodqn_tuner.search import prior
 from bodqn_tuner.search.methods import RUNGS, History
 from bodqn_tuner.search.space import Space
 
@@ -23,18 +23,23 @@ MOST_FITTED, MOST_CONDITIONED = 150, 400
 Target = Callable[[History], np.ndarray]
 
 
-def ranks(history: History) -> np.ndarray:
-    """Return the scores' ranks as normal quantiles.
+def scores(history: History) -> np.ndarray:
+    """Return the standardised scores. A failed trial counts as the worst of the others."""
+    values = np.array([o.value for o in history])
+    return _standardised(values.clip(min(values[np.isfinite(values)], default=0.0)))
+
+
+def warped(history: History) -> np.ndarray:
+    """Return the scores, made as nearly normal as a Yeo-Johnson power can.
 
     Raw scores would spend the GP on the cliff between failing and learning, when the choice is among those that learn.
     """
-    return norm.ppf((rankdata([o.value for o in history]) - 0.5) / len(history))
+    values = scores(history)
+    return _standardised(yeojohnson(values, np.clip(yeojohnson_normmax(values), -2, 6))) if values.any() else values
 
 
-def scores(history: History) -> np.ndarray:
-    values = np.array([o.value for o in history])
-    values = values.clip(values[np.isfinite(values)].min())
-    return (values - values.mean()) / (values.std() or 1.0)
+def _standardised(values: np.ndarray) -> np.ndarray:
+    return (values - values.mean()) / values.std() if np.ptp(values) else np.zeros_like(values)
 
 
 def log_costs(history: History) -> np.ndarray:
@@ -43,23 +48,11 @@ def log_costs(history: History) -> np.ndarray:
     return logarithms - logarithms.mean()
 
 
-class _Trend(LinearMean):
-    """A mean that is linear in the last input."""
-
-    def __init__(self) -> None:
-        super().__init__(1)
-        torch.nn.init.zeros_(self.weights)
-        torch.nn.init.zeros_(self.bias)
-
-    def forward(self, x: torch.Tensor) -> torch.Tensor:
-        return super().forward(x[..., -1:])
-
-
 class Surrogate:
     """Its inputs are the unit cube, and how far short of the whole budget a trial is."""
 
-    def __init__(self, space: Space, target: Target = ranks) -> None:
-        self._space, self._target = space, target
+    def __init__(self, space: Space, target: Target = warped, dome: float = 0.0) -> None:
+        self._space, self._target, self._dome = space, target, dome
         self._known = self._fitted_at = 0
         self._state: dict[str, torch.Tensor] = {}
 
@@ -104,7 +97,12 @@ class Surrogate:
         with warnings.catch_warnings():
             warnings.simplefilter("ignore")  # about equal scores, which are usable
             model = SingleTaskGP(
-                inputs, torch.from_numpy(outputs)[:, None], mean_module=_Trend(), outcome_transform=None
+                inputs,
+                torch.from_numpy(outputs)[:, None],
+                likelihood=prior.noisy(),
+                covar_module=prior.MainEffects(inputs.shape[1]),
+                mean_module=prior.Dome(self._dome),
+                outcome_transform=None,
             )
         if self._state:
             model.load_state_dict(self._state)

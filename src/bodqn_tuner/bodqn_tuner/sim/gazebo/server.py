@@ -27,6 +27,7 @@ PR_SET_PDEATHSIG = 1
 def bindings() -> tuple[str, list[ModuleType]]:
     for release, names in RELEASES.items():
         if importlib.util.find_spec("gz") and importlib.util.find_spec(f"gz.{names[-1]}"):
+            importlib.import_module(f"gz.{names[1]}.laserscan_pb2")  # which fails beside too new a protobuf
             return release, [importlib.import_module(f"gz.{name}") for name in names]
     raise ModuleNotFoundError("no module gz.sim8 or gz.sim9", name="gz")
 
