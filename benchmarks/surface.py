@@ -35,7 +35,7 @@ from bodqn_tuner.study.workers import Event, usable_cores
 SPACE, WORKERS = curves.SPACE, 2
 SECONDS = 480
 """Of one worker, which is about what the search of a default study has."""
-RUNS = [("multi-fidelity", SECONDS / share) for share in (4, 2, 1)]
+RUNS = [("multi-fidelity", SECONDS / share) for share in (4, 2)]
 RUNS += [(method, SECONDS) for method in ("random", "grid", "tpe", "optuna-gp", "bo")]
 NEIGHBOURS = 30
 FLOOR, CEILING = -0.05, 0.92

@@ -3,6 +3,8 @@ import os
 import pytest
 import rclpy
 
+from bodqn_nav.errors import Unavailable
+from bodqn_tuner.sim.gazebo.installation import find_gazebo
 from rig import Operator, Stack, simulated_robot, spinning, wait_for
 
 
@@ -50,3 +52,11 @@ def driving(robot, operator):
     operator.send(3.5, 0)
     wait_for(lambda: robot.body["x"] > start + 0.1 and robot.moving())
     return robot
+
+
+@pytest.fixture
+def gazebo():
+    try:
+        find_gazebo()
+    except Unavailable as reason:
+        (pytest.fail if os.environ.get("CI") == "true" else pytest.skip)(f"needs Gazebo: {reason}")

@@ -58,3 +58,9 @@ def test_the_simulation_launch_drives_and_keeps_to_its_namespace(launch, tmp_pat
         assert doctor.popen.wait(60) == 0, doctor.output()
         topics = {topic for topic, _ in operator.get_topic_names_and_types() if not topic.startswith("/sim/")}
     assert topics <= {"/diagnostics", "/rosout", "/parameter_events"}
+
+
+def test_the_simulation_launch_drives_in_gazebo(gazebo, launch):
+    with spinning(Operator("/sim")) as operator:
+        launch("bodqn_tuner", "simulation.launch.py", f"world:={HERE / 'room.yaml'}", "simulator:=gazebo", nodes=5)
+        operator.drive_to(0.5, 0.0)

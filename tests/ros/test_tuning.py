@@ -9,12 +9,11 @@ import rclpy.node
 from bodqn_msgs.msg import StudyStatus
 from visualization_msgs.msg import MarkerArray
 
-from bodqn_nav.errors import InputError, Unavailable
+from bodqn_nav.errors import InputError
 from bodqn_nav.nodes.node import LATCHED
 from bodqn_nav.policy import Policy
 from bodqn_tuner.nodes.parcels import pack, unpack
 from bodqn_tuner.nodes.trainer import _trusted
-from bodqn_tuner.sim.gazebo.installation import find_gazebo
 from bodqn_tuner.study.store import Store
 from bodqn_tuner.study.trial import Budget, Result, Trial
 from rig import HERE, NODES, Operator, Stack, spinning, start_node, wait_for
@@ -29,14 +28,6 @@ trial: {{steps: 350}}
 final: {{steps: 1100}}
 test_episodes: 1
 """
-
-
-@pytest.fixture
-def gazebo():
-    try:
-        find_gazebo()
-    except Unavailable as reason:
-        (pytest.fail if os.environ.get("CI") == "true" else pytest.skip)(f"needs Gazebo: {reason}")
 
 
 @pytest.fixture

@@ -11,15 +11,7 @@ from bodqn_nav.policy.file import PolicyFile
 from bodqn_tuner.agents.settings import INHERITED, for_longer_training
 from bodqn_tuner.config import TrainConfig, TuneConfig
 from bodqn_tuner.evaluation.comparison import compare_on_test_worlds
-from bodqn_tuner.folder import (
-    BEST,
-    POLICY,
-    REPORT,
-    SCORES,
-    STARTING_POLICY,
-    UNTUNED_POLICY,
-    write_atomically,
-)
+from bodqn_tuner.folder import BEST, POLICY, SCORES, STARTING_POLICY, UNTUNED_POLICY, write_atomically
 from bodqn_tuner.opening import open_study
 from bodqn_tuner.presets import BUILTIN, SCRATCH, UNTUNED
 from bodqn_tuner.schema import to_yaml
@@ -83,7 +75,7 @@ def _after_builtin_study(
 ) -> TuneConfig:
     """Run the study whose winner is to be fine-tuned, and return the settings for what follows it."""
     rest, own_folder = (1 - BUILTIN_SHARE) * config.minutes, folder / BUILTIN
-    if not (own_folder / REPORT).exists():
+    if not (own_folder / SCORES).exists():
         settings = {
             "environment": config.environment.model_dump(exclude={"simulator", "validation_episodes"}),
             "learner": config.learner.model_dump(include=set(INHERITED), exclude_unset=True),

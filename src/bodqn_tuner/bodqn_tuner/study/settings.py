@@ -16,7 +16,7 @@ class StudySettings(Settings):
     seed: int = Field(0, ge=0, lt=2**32)
     minutes: float = Field(10.0, gt=0, le=10**6)
     """For everything: the search, choosing the winner, training it and testing it."""
-    stages_end: tuple[float, float, float] = (0.42, 0.54, 0.89)
+    stages_end: tuple[float, float, float] = (0.42, 0.54, 0.87)
     """The shares of the minutes by which the search, the confirmation and the training end. The rest is for tests."""
     trials: int | None = Field(None, ge=1, le=MOST_TRIALS)
     """The most settings to try. Left out, 50, or 400 for a method that stops weak trials early."""
