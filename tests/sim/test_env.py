@@ -8,7 +8,7 @@ from gymnasium.utils.env_checker import check_env
 from bodqn_nav.errors import InputError
 from bodqn_nav.perception import Perception
 from bodqn_nav.robot import BURGER, FORWARD, LEFT, STOP
-from bodqn_tuner.config import TABLE_3
+from bodqn_tuner.presets import TABLE_3
 from bodqn_tuner.sim.task import COLLISION, SUCCESS, TIMEOUT
 from bodqn_tuner.worlds.tasks import TASKS
 from support import room, scan
