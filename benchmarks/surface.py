@@ -39,7 +39,7 @@ RUNS = [("multi-fidelity", SECONDS / share) for share in (4, 2)]
 RUNS += [(method, SECONDS) for method in ("random", "grid", "tpe", "optuna-gp", "bo")]
 NEIGHBOURS = 30
 FLOOR, CEILING = -0.05, 0.92
-"""Scores are fitted as logits between these. No trial of this length scored above 0.91."""
+"""Scores are fitted as logits between these. None of the recorded curves ends above 0.91."""
 
 
 class Surface:
