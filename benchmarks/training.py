@@ -9,10 +9,11 @@ import sbx
 import stable_baselines3
 import torch
 from stable_baselines3.common.callbacks import BaseCallback
-from stable_baselines3.common.vec_env import VecEnv
 
 import common
 from bodqn_tuner.agents.dqn import WARM_UP, Dqn
+from bodqn_tuner.agents.learner import Experience
+from bodqn_tuner.agents.sb3_env import Sb3Env
 from bodqn_tuner.agents.settings import PLAIN_DQN, DqnSettings
 from bodqn_tuner.cli.display import print_table
 from bodqn_tuner.sim.env import make_vector
@@ -23,34 +24,6 @@ PEERS = {"Stable-Baselines3": stable_baselines3.DQN, "SBX": sbx.DQN}
 LEARNERS = ("bodqn", *PEERS)
 BUDGETS = (10_000, 20_000, 40_000)
 """Updates over which the learning rate and epsilon fall. Each learner gets the shortest with which it succeeds."""
-
-
-class PeerEnv(VecEnv):
-    """The same environment behind the interface of Stable-Baselines3, which restarts episodes at once."""
-
-    def __init__(self, env):
-        self.env = env
-        super().__init__(env.num_envs, env.single_observation_space, env.single_action_space)
-
-    def reset(self):
-        return self.env.reset(seed=self._seeds[0])[0]
-
-    def step_async(self, actions):
-        self.actions = actions
-
-    def step_wait(self):
-        observations, rewards, terminated, truncated, _ = self.env.step(self.actions)
-        done, infos = terminated | truncated, [{}] * self.num_envs
-        if done.any():
-            for i in np.flatnonzero(done):
-                infos[i] = {"terminal_observation": observations[i], "TimeLimit.truncated": truncated[i]}
-            observations = self.env.reset(options={"reset_mask": done})[0]
-        return observations, rewards, done, infos
-
-    def get_attr(self, *_):
-        return [None] * self.num_envs
-
-    close = set_attr = env_method = env_is_wrapped = get_attr
 
 
 class EachStep(BaseCallback):
@@ -64,19 +37,18 @@ class EachStep(BaseCallback):
 
 def train(name, robots, settings, updates, seed, watch):
     """Train for as long as `watch(update, policy)` returns true."""
-    env = make_vector(robots, randomise=False)  # the peers cannot discount by a step's length
+    env = Experience(make_vector(robots, randomise=False), seed)  # the peers cannot discount by a step's length
     if name == "bodqn":
-        with torch.inference_mode():
-            learner = Dqn(env, settings, seed)
-            for update in range(1, updates + 1):
-                learner.step(update / updates)
-                if not watch(update, lambda seen: learner.policy()(torch.from_numpy(seen)).numpy().argmax(1)):
-                    break
+        learner = Dqn(env, settings, seed)
+        for update in range(1, updates + 1):
+            learner.step(update / updates)
+            if not watch(update, learner.act):
+                break
         return
     rate = settings.learning_rate
     model = PEERS[name](
         "MlpPolicy",
-        PeerEnv(env),
+        Sb3Env(env),
         learning_rate=(lambda left: rate * left) if settings.anneal else rate,
         buffer_size=settings.replay_size,
         learning_starts=WARM_UP,

@@ -4,6 +4,7 @@ import pytest
 import torch
 
 from bodqn_tuner.agents.dqn import Dqn, epsilon_greedy, huber_slope
+from bodqn_tuner.agents.learner import Experience
 from bodqn_tuner.agents.network import Network, Pass
 from bodqn_tuner.agents.replay import Batch, Replay
 from bodqn_tuner.agents.settings import PLAIN_DQN, DqnSettings
@@ -33,7 +34,7 @@ def empty_batch(size, inputs=1):
 def test_it_learns_the_exact_values_of_a_corridor_whose_episodes_time_out(variant):
     env = gymnasium.vector.SyncVectorEnv([lambda: gymnasium.wrappers.TimeLimit(Corridor(), 2)] * 4)
     settings = DqnSettings(discount=0.8, target_period=30, depth=1, width=32, batch_size=64, **variant)
-    learner = Dqn(env, settings, seed=0)
+    learner = Dqn(Experience(env, seed=0), settings, seed=0)
     for step in range(1500):
         learner.step(step / 1500)
     moving = 0.8 ** np.array([3, 2, 1, 0])

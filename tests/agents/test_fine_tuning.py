@@ -6,7 +6,8 @@ import pytest
 from bodqn_nav.errors import InputError
 from bodqn_nav.policy import Policy
 from bodqn_nav.policy.file import PolicyFile
-from bodqn_tuner.config import TrainConfig, TuneConfig, load
+from bodqn_tuner.config import TrainConfig, TuneConfig
+from bodqn_tuner.config_files import load
 from bodqn_tuner.evaluation.comparison import compare_on_test_worlds, is_the_start
 from bodqn_tuner.schema import validate
 from bodqn_tuner.train import train

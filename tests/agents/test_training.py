@@ -7,10 +7,12 @@ import pytest
 from bodqn_nav.errors import InputError
 from bodqn_nav.policy.file import PolicyFile
 from bodqn_tuner.agents import checkpoint, training
+from bodqn_tuner.agents.learner import Episode
 from bodqn_tuner.agents.scores import episodes_to_convergence, training_scores
 from bodqn_tuner.agents.settings import for_longer_training
 from bodqn_tuner.agents.training import run_trial
-from bodqn_tuner.config import TrainConfig, TuneConfig, load
+from bodqn_tuner.config import TrainConfig, TuneConfig
+from bodqn_tuner.config_files import load
 from bodqn_tuner.evaluation.evaluate import BARE, drive, scores_of
 from bodqn_tuner.search.methods import RUNGS
 from bodqn_tuner.study.trial import Budget
@@ -23,7 +25,7 @@ def small_trial(seed=0, **changes):
 
 
 def weights(result):
-    return np.load(io.BytesIO(result.checkpoint))["network"].tobytes()
+    return np.load(io.BytesIO(result.checkpoint))["learner/network"].tobytes()
 
 
 def test_the_dqn_learns_to_navigate_and_its_export_does_so_through_the_navigator():
@@ -103,7 +105,8 @@ def test_the_paper_preset_is_the_papers_protocol():
 
 def test_the_papers_two_measures_worked_out_by_hand():
     rewards = [0.0] * 50 + [1.0] * 50
-    assert training_scores(rewards[:60])["training_reward"] == 0.5
+    scores = training_scores([Episode(0, reward, 4) for reward in rewards[:60]])
+    assert (scores["training_reward"], scores["reward_per_step"]) == (0.5, 0.125)
     assert episodes_to_convergence([0.01] * 50 + [1.0] * 50) == 69  # 19 of the last 20 make 0.95
     assert episodes_to_convergence(rewards[:75]) is None
 

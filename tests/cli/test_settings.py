@@ -1,6 +1,7 @@
 import pytest
 
-from bodqn_tuner.config import TrainConfig, TuneConfig, load
+from bodqn_tuner.config import TrainConfig, TuneConfig
+from bodqn_tuner.config_files import load
 from support import ROOT
 
 CLEAN = "learner:\n  learning_rate: 0.0003\nbudget:\n  steps: 1000000\n"

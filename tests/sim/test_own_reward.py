@@ -3,7 +3,8 @@ import pytest
 
 from bodqn_nav.errors import InputError
 from bodqn_tuner.agents.training import run_trial
-from bodqn_tuner.config import TuneConfig, load
+from bodqn_tuner.config import TuneConfig
+from bodqn_tuner.config_files import load
 from bodqn_tuner.sim.env import make_vector
 from bodqn_tuner.study.trial import Budget
 from support import ROOT
@@ -60,7 +61,7 @@ def test_a_function_may_be_named_by_its_module(tmp_path, monkeypatch):
 @pytest.mark.parametrize(
     ("source", "rest", "cause"),
     [
-        ("def g(s): pass", "", "has no function 'f'"),
+        ("def g(s): pass", "", "has no function or class 'f'"),
         ("def f(s:", "", "SyntaxError"),
         ("def f(s):\n  return s.speed", "", "line 2: AttributeError"),
         ("def f(s): return 1.0", "", "one reward for each robot"),

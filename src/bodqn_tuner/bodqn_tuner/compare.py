@@ -1,6 +1,7 @@
-"""`bodqn compare`: studies by several methods, with the same time and seeds, each judged on test worlds."""
+"""`bodqn compare`: studies by several methods, with the same time and seeds, each judged in test episodes."""
 
 import json
+import math
 import time
 from collections.abc import Callable, Sequence
 from dataclasses import replace
@@ -14,7 +15,7 @@ from bodqn_nav.errors import InputError
 from bodqn_tuner.config import TuneConfig
 from bodqn_tuner.folder import COMPARISON, COMPARISON_SETTINGS, claim, refuse_changes, write_atomically
 from bodqn_tuner.opening import open_study
-from bodqn_tuner.presets import BASELINES, BUILTIN, SCRATCH
+from bodqn_tuner.presets import BUILTIN, SCRATCH
 from bodqn_tuner.schema import unknown
 from bodqn_tuner.search.space import Space
 from bodqn_tuner.study.runner import Task, run_all
@@ -32,14 +33,15 @@ def compare(
     config: TuneConfig, folder: Path, methods: Sequence[str], repeats: int, workers: int, show: Callable[[Status], None]
 ) -> dict[str, Any]:
     """Run or resume a comparison. Methods and repeats may be added to one that has finished."""
+    baselines = config.baselines()
     for name in methods:
-        if name not in (known := [*METHODS, *BASELINES]):
+        if name not in (known := [*METHODS, *baselines]):
             raise InputError(unknown("method", name, known))
     if config.start == BUILTIN:
         raise InputError("a comparison in Gazebo needs --start, with a policy or 'scratch'")
     config.check()
     config = _at_equal_compute(config)
-    names = list(dict.fromkeys([*methods, *(BASELINES if config.baseline and config.start == SCRATCH else ())]))
+    names = list(dict.fromkeys([*methods, *(baselines if config.baseline and config.start == SCRATCH else ())]))
     jobs = [(name, repeat) for repeat in range(repeats) for name in names]
     results: dict[str, list[dict[str, Any]]] = {name: [] for name in names}
     with claim(folder, COMPARISON_SETTINGS), LocalWorkers(RUN_TRIAL, workers) as dispatcher:
@@ -97,23 +99,34 @@ def _run(
         study = Study(config, space, store, dispatcher, config.make_trial, show, time.monotonic())
         if name in METHODS:
             study.search(space.nearest(config.defaults()))
-        winner = study.confirm() if name in METHODS else BASELINES[name]
+        winner = study.confirm() if name in METHODS else config.baselines()[name]
         tests = study.test(winner, config.final or config.trial, TEST_SEEDS)
         tuning = [*store.records["search"], *store.records["confirmation"]]
-    return {
-        "score": float(np.mean([record.scores.get("test", 0.0) for record in tests])),
-        "success_rate": float(np.mean([record.scores.get("test_success_rate", 0.0) for record in tests])),
+    failed = {"test": 0.0, "test_success_rate": 0.0} if config.navigation else {}  # no return is the lowest
+    means = {
+        key: _mean([(failed | record.scores).get(name) for record in tests])
+        for key, name in (("score", "test"), ("success_rate", "test_success_rate"))
+    }
+    return means | {
+        "objective": _mean([record.value for record in tests]),
+        "steps": _mean([record.steps for record in tests]),
         "seconds": max(record.finished_at for record in tuning or tests),
         "trials": len({record.trial for record in store.records["search"]}),
         "settings": winner,
     }
 
 
+def _mean(values: list[Any]) -> float | None:
+    return None if None in values else float(np.mean(values))
+
+
 def _summarise(repeats: list[dict[str, Any]]) -> dict[str, Any]:
-    medians = {
-        key: float(np.median([r[key] for r in repeats])) for key in ("score", "success_rate", "seconds", "trials")
-    }
-    return medians | {"interval": median_interval([r["score"] for r in repeats]), "repeats": repeats}
+    """A repeat without a figure, because a training failed, ranks last. A median that falls on one is None."""
+    keys = [key for key in repeats[0] if key != "settings"]
+    values = {key: [-math.inf if r[key] is None else r[key] for r in repeats] for key in keys}
+    medians = {key: median if math.isfinite(median := float(np.median(values[key]))) else None for key in keys}
+    interval = median_interval(values["score"])
+    return medians | {"interval": interval if math.isfinite(interval[0]) else None, "repeats": repeats}
 
 
 def median_interval(values: Sequence[float]) -> tuple[float, float]:

@@ -1,4 +1,4 @@
-"""Spaces and settings that come from the paper, and the defaults that differ in Gazebo."""
+"""Spaces and settings that come from the papers, and the defaults that differ between tasks."""
 
 from typing import Any
 
@@ -25,6 +25,41 @@ FINE_TUNING_SPACE: dict[str, dict[str, Any]] = {
     "batch_size": TABLE_3["batch_size"],
     "target_period": TABLE_3["target_period"],
 }
+
+SPACES: dict[str, dict[str, dict[str, Any]]] = {
+    "dqn": TABLE_3,
+    "ppo": {
+        "learning_rate": TABLE_3["learning_rate"],
+        "discount": {"low": 0.9, "high": 0.999},
+        "gae_lambda": {"low": 0.8, "high": 1.0},
+    },
+    "cnn-dqn": {
+        "batch_size": {"low": 16, "high": 128},
+        "learning_rate": {"low": 1e-5, "high": 1e-3},
+        "discount": {"low": 0.9, "high": 0.999},
+        "exploration": {"low": 0.1, "high": 1.0},
+    },
+    "q-learning": {
+        "learning_rate": {"low": 0.01, "high": 1.0},
+        "discount": {"low": 0.8, "high": 0.999},
+        "exploration": {"low": 0.01, "high": 0.5},
+    },
+}
+"""What a study of each learner searches, unless it says otherwise."""
+
+GYM_STUDY = {"trial": {"steps": 100_000}, "test_episodes": 100}
+GYM_TRAINING = {"budget": {"steps": 500_000}, "test_episodes": 100}
+
+NAVIGATION_PPO = {
+    "learning_rate": 2e-3,
+    "discount": 0.97,
+    "rollout": 4096,
+    "batch_size": 1024,
+    "epochs": 4,
+    "anneal": True,
+}
+"""Stable-Baselines3's own defaults suit one slow environment, and not 128 fast ones."""
+OTHER_LEARNERS_STUDY = {"trial": {"steps": 400_000}}
 
 UNTUNED = {"learning_rate": 1e-3, "discount": 0.99, "exploration": 0.1, **PLAIN_DQN}
 """The paper's baseline."""

@@ -12,6 +12,7 @@ from bodqn_nav.errors import InputError
 
 MAX_YAML_BYTES = 256 * 1024
 MAX_YAML_VALUES = 100_000
+MOST_CHOICES = 30
 
 
 class Settings(BaseModel):
@@ -45,7 +46,8 @@ Model = TypeVar("Model", bound=Settings)
 def unknown(kind: str, name: object, known: list[str]) -> str:
     """Return a message for a name that is not among `known`, with the likeliest fix."""
     close = difflib.get_close_matches(str(name), known, n=1)
-    hint = f"did you mean {close[0]!r}?" if close else f"choose from {', '.join(known)}"
+    hint = f"did you mean {close[0]!r}?" if close else f"choose from {', '.join(known[:MOST_CHOICES])}"
+    hint += " and others" if not close and len(known) > MOST_CHOICES else ""
     return f"unknown {kind} {name!r}; {hint}"
 
 

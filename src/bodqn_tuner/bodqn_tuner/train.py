@@ -14,13 +14,18 @@ from bodqn_tuner.study.trial import Progress, Result
 RECORD, CHECKPOINT = "training.json", "checkpoint.npz"
 
 
-def train(config: TrainConfig, folder: Path, show: Callable[[Progress], None] = lambda _: None) -> Result:
-    """Train to the end of the budget, and write the policy that did best on the validation worlds."""
+def train(
+    config: TrainConfig, folder: Path, show: Callable[[Progress], None] = lambda _: None
+) -> tuple[TrainConfig, Result]:
+    """Train to the end of the budget, and write the policy that did best in validation.
+
+    The settings are returned as the starting policy completed them.
+    """
     config = config.starting_from(config.read_start())
     config.check()
     identity, checkpoint = config.identity(), folder / CHECKPOINT
     with claim(folder, RECORD):
-        if checkpoint.exists():
+        if checkpoint.exists() or (folder / POLICY).exists():
             refuse_changes(folder, _stored_identity(folder), identity)
         write_atomically(folder / RECORD, json.dumps(identity, indent=2).encode())
 
@@ -31,12 +36,15 @@ def train(config: TrainConfig, folder: Path, show: Callable[[Progress], None] = 
 
         trial = config.make_trial({}, config.seed, config.budget)
         saved = checkpoint.read_bytes() if checkpoint.exists() else None
-        result = run_trial(replace(trial, keep=True, checkpoint=saved), report)
-        if not (result.policy and result.checkpoint):
+        result = run_trial(
+            replace(trial, keep=True, checkpoint=saved, test=0 if config.navigation else config.test_episodes), report
+        )
+        if result.failure:
             raise InputError(f"{result.failure}; try a lower learner.learning_rate")
-        write_atomically(checkpoint, result.checkpoint)
-        write_atomically(folder / POLICY, result.policy)
-        return result
+        for path, content in ((checkpoint, result.checkpoint), (folder / POLICY, result.policy)):
+            if content:
+                write_atomically(path, content)
+        return config, result
 
 
 def _stored_identity(folder: Path) -> object:

@@ -1,21 +1,23 @@
-"""`bodqn tune`: a study of the DQN on the navigation task, from its settings to its folder of results."""
+"""`bodqn tune`: a study, from its settings to its folder of results."""
 
 import contextlib
 import json
 import time
 from collections.abc import Callable
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from bodqn_nav.policy.file import PolicyFile
 from bodqn_tuner.agents.settings import INHERITED, for_longer_training
 from bodqn_tuner.config import TrainConfig, TuneConfig
-from bodqn_tuner.evaluation.comparison import compare_on_test_worlds
+from bodqn_tuner.evaluation.comparison import compare_on_test_worlds, returns_of
 from bodqn_tuner.folder import BEST, POLICY, SCORES, STARTING_POLICY, UNTUNED_POLICY, write_atomically
 from bodqn_tuner.opening import open_study
-from bodqn_tuner.presets import BUILTIN, SCRATCH, UNTUNED
+from bodqn_tuner.presets import BUILTIN, SCRATCH
 from bodqn_tuner.schema import to_yaml
 from bodqn_tuner.search.space import Space
+from bodqn_tuner.study.store import Store
 from bodqn_tuner.study.study import Status, Study
 from bodqn_tuner.study.tracking import tracking
 from bodqn_tuner.study.trial import RUN_TRIAL
@@ -51,16 +53,7 @@ def tune(
             _find_and_train(study, config, folder)
 
         if not (folder / SCORES).exists():
-            scores = compare_on_test_worlds(
-                PolicyFile.read(folder / POLICY),
-                config.environment,
-                config.test_episodes,
-                workers,
-                lambda share: study.tell(f"testing: {share:.0%}"),
-                untuned=PolicyFile.read(folder / UNTUNED_POLICY) if config.baseline else None,
-                start=config.starting_policy,
-                noise_curve=True,
-            )
+            scores = _test(config, stored, workers, lambda share: study.tell(f"testing: {share:.0%}"))
             write_atomically(folder / SCORES, json.dumps(scores, indent=2).encode())
         study.tell("writing the report")
         from bodqn_tuner.report.page import write_report  # slow to import, so not before the workers start
@@ -68,6 +61,23 @@ def tune(
         write_report(folder)
         tracker.conclude(scores := json.loads((folder / SCORES).read_bytes()))
         return scores
+
+
+def _test(config: TuneConfig, stored: Store, workers: int, show: Callable[[float], None]) -> dict[str, Any]:
+    if not config.navigation:
+        runs = {record.origin: record.scores for record in stored.records["final"]}
+        labels = {POLICY: "tuned", UNTUNED_POLICY: "untuned"}
+        return {label: returns_of(runs[name], config.test_episodes) for name, label in labels.items() if name in runs}
+    return compare_on_test_worlds(
+        PolicyFile.read(stored.folder / POLICY),
+        config.navigation,
+        config.test_episodes,
+        workers,
+        show,
+        untuned=PolicyFile.read(stored.folder / UNTUNED_POLICY) if config.baseline else None,
+        start=config.starting_policy,
+        noise_curve=True,
+    )
 
 
 def _after_builtin_study(
@@ -97,13 +107,14 @@ def _find_and_train(study: Study, config: TuneConfig, folder: Path) -> None:
     study.search(Space(config.space).nearest(config.defaults()))
     winner = study.confirm()
     budget, seed = study.final_budget(winner, runs=1 + config.baseline), study.final_seed()
-    if not config.final and budget.steps and config.trial.steps:
+    if config.is_navigation_dqn and not config.final and budget.steps and config.trial.steps:
         winner = for_longer_training(winner, budget.steps / config.trial.steps)
     start = STARTING_POLICY if config.starting_policy else SCRATCH
     best = TrainConfig(
         **config.sections(winner), start=start, seed=seed, budget=budget.model_copy(update={"seconds": None})
     )
     write_atomically(folder / BEST, to_yaml(best, exclude={"test_episodes"}))
-    # The baseline gets the winner's network and steps, as in the paper.
-    trials = {POLICY: winner} | ({UNTUNED_POLICY: winner | UNTUNED} if config.baseline else {})
-    study.train({name: config.make_trial(changes, seed, budget) for name, changes in trials.items()}, folder)
+    # The baseline gets the winner's steps, and the untuned DQN its network too, as in the paper.
+    changes = {POLICY: winner} | ({UNTUNED_POLICY: winner | config.baselines()["untuned"]} if config.baseline else {})
+    test = 0 if config.navigation else config.test_episodes
+    study.train({name: replace(config.make_trial(c, seed, budget), test=test) for name, c in changes.items()}, folder)

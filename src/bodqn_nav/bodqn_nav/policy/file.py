@@ -13,6 +13,7 @@ from bodqn_nav.policy.scaling import Scaling
 
 FORMAT_VERSION = 1
 METADATA_KEY, CHECKSUM_KEY = "bodqn", "bodqn_sha256"
+OTHER_TASK_KEY = "bodqn_task"
 INPUT, OUTPUT = "observation", "q_values"
 MAX_BYTES = 256 * 2**20
 TOLERANCE = 1e-3
@@ -35,6 +36,8 @@ class PolicyFile:
         except Exception:  # protobuf's DecodeError, whose class depends on its implementation
             raise InputError(f"{name}: not an ONNX file, or a damaged one") from None
         properties = {entry.key: entry.value for entry in model.metadata_props}
+        if OTHER_TASK_KEY in properties:
+            raise InputError(f"{name}: a policy for a Gymnasium environment, and not for the robot")
         if METADATA_KEY not in properties:
             raise InputError(f"{name}: not a bodqn policy; make one with 'bodqn tune' or 'bodqn train'")
         try:

@@ -1,14 +1,26 @@
-"""Deep Q-learning on any vector environment with flat observations and discrete actions."""
+"""Deep Q-learning, for vector observations and discrete actions."""
 
+import json
 import math
 from typing import Any
 
 import numpy as np
 import torch
 from gymnasium.spaces import flatdim
-from gymnasium.vector import VectorEnv
 
 from bodqn_nav.jit import kernel
+from bodqn_tuner.agents.checkpoint import copy_into
+from bodqn_tuner.agents.learner import (
+    Arrays,
+    Diverged,
+    Experience,
+    Learner,
+    check_memory,
+    count_actions,
+    flattened,
+    is_image,
+    refuse,
+)
 from bodqn_tuner.agents.network import Network, Pass, fastest_dtype
 from bodqn_tuner.agents.replay import Batch, Replay
 from bodqn_tuner.agents.settings import DqnSettings
@@ -18,23 +30,24 @@ WARM_UP = 1000
 AVERAGE_EVERY = 8
 
 
-class Diverged(ArithmeticError):
-    """The Q-values are no longer finite."""
-
-
-class Dqn:
+class Dqn(Learner):
     """One step of every environment, then one update, for each call of `step`."""
 
-    def __init__(self, env: VectorEnv, settings: DqnSettings, seed: int, start: Network | None = None) -> None:
-        self.env, self.settings = env, settings
-        self.steps = self.updates = 0
-        self.episodes: list[tuple[int, float]] = []
-        """The step count at the end of each episode, and its total reward."""
+    Settings = DqnSettings
 
-        inputs, actions = flatdim(env.single_observation_space), flatdim(env.single_action_space)
+    @torch.inference_mode()
+    def __init__(self, env: Experience, settings: DqnSettings, seed: int, start: Network | None = None) -> None:
+        super().__init__(env, settings, seed)
+        self.updates = 0
+        self._timed = env.metadata.get("tells_duration", False)
+        actions, space = count_actions("dqn", env), env.single_observation_space
+        if is_image(space) or not space.is_np_flattenable:
+            raise refuse("dqn", "vector observations (cnn-dqn takes images)", space)
+        inputs = flatdim(space)
+        check_memory("learner.replay_size", 4 * inputs * settings.replay_size)
         sizes = (inputs, *[settings.width] * settings.depth, actions)
         self.network, self._target = (Network(sizes, fastest_dtype(settings.width)) for _ in range(2))
-        self._average = Network(sizes)
+        self._average, self._policy, self._policy_at = Network(sizes), Network(sizes), -1
         self.network.initialise(torch.Generator().manual_seed(seed))
         if start:
             self.network.load(start.parameters)
@@ -53,22 +66,20 @@ class Dqn:
         self._target_pass = Pass(self._target, torch.from_numpy(self._batch.next_observations))
         self._slope = torch.zeros(size, sizes[-1])
 
-        self._observations[:] = env.reset(seed=seed)[0]
+        self._observations[:] = flattened(env, env.observations)
         self._replay.begin(self._observations)
-        self._restarting = np.zeros(env.num_envs, bool)
-        self._totals = np.zeros(env.num_envs)
 
+    @torch.inference_mode()
     def step(self, progress: float) -> None:
-        """Act, store and learn. `progress` is the share of the budget that has been used."""
         settings, size = self.settings, self.settings.batch_size
-        learning = self.steps >= WARM_UP
+        learning = self.env.steps >= WARM_UP
         if learning:
             self._replay.sample(settings.n_step, self._batch)
         values = self._online_pass.forward().numpy()
 
         falling = max(1 - progress / settings.exploration_share, 0.0)
         epsilon = settings.final_exploration + (settings.exploration - settings.final_exploration) * falling
-        self._act(values[size : size + self.env.num_envs], epsilon)
+        self._explore(values[size : size + self.env.num_envs], epsilon)
 
         if learning:
             next_values = self._target_pass.forward().numpy()
@@ -79,20 +90,14 @@ class Dqn:
             self._online_pass.backward(self._slope)
             self._update(settings.learning_rate * (1 - progress if settings.anneal else 1))
 
-    def _act(self, values: np.ndarray, epsilon: float) -> None:
-        actions = np.empty(len(values), np.int64)
+    def _explore(self, values: np.ndarray, epsilon: float) -> None:
+        actions, restarting = np.empty(len(values), np.int64), self.env.ended
         epsilon_greedy(values, epsilon, self._rng.random(len(values)), actions)
-        observations, rewards, terminated, truncated, info = self.env.step(actions)
+        observations, rewards, terminated, _, info = self.env.step(actions)
         # A timeout is not terminal: the state has no clock, so it says nothing about the state's value.
-        discounts = ~terminated * self.settings.discount ** info.get("duration", 1.0)
-        self._replay.add(actions, rewards, discounts, self._restarting, observations)
-        self._observations[:] = observations
-        self.steps += len(actions)
-        self._totals += rewards
-        self._restarting = terminated | truncated
-        for i in self._restarting.nonzero()[0]:
-            self.episodes.append((self.steps, float(self._totals[i])))
-            self._totals[i] = 0
+        discounts = ~terminated * self.settings.discount ** (info["duration"] if self._timed else 1.0)
+        self._observations[:] = flattened(self.env, observations)
+        self._replay.add(actions, rewards, discounts, restarting, self._observations)
 
     def _update(self, learning_rate: float) -> None:
         self.updates += 1
@@ -121,40 +126,46 @@ class Dqn:
             share = max(self.settings.averaging, 10 / self.updates) * AVERAGE_EVERY
             self._average.parameters.lerp_(parameters, min(share, 1.0))
 
+    @torch.inference_mode()
     def policy(self) -> Network:
-        """Return a copy, in float32, of the network to deploy."""
-        averaged = self.settings.averaging < 1 and self.updates >= AVERAGE_EVERY
-        policy = Network(self.network.sizes)
-        policy.load((self._average if averaged else self.network).parameters)
-        return policy
+        """Return the network to deploy, in float32."""
+        if self._policy_at != self.updates:
+            averaged = self.settings.averaging < 1 and self.updates >= AVERAGE_EVERY
+            self._policy.load((self._average if averaged else self.network).parameters)
+            self._policy_at = self.updates
+        return self._policy
 
-    def counters(self) -> dict[str, Any]:
-        """Return, as plain data, the state that is not among `arrays`."""
-        rng = self._rng.bit_generator.state
-        return {"steps": self.steps, "updates": self.updates, "episodes": self.episodes, "rng": rng}
+    @torch.inference_mode()
+    def act(self, observations: Any) -> np.ndarray:
+        return self.policy()(torch.from_numpy(flattened(self.env, observations))).numpy().argmax(1)
 
-    def resume(self, counters: dict[str, Any]) -> None:
-        """Go on from `counters`. Then fill `arrays`, and call `refresh`."""
-        self.steps, self.updates = counters["steps"], counters["updates"]
-        self.episodes = [(steps, reward) for steps, reward in counters["episodes"]]
-        self._rng.bit_generator.state = counters["rng"]
+    def policy_network(self) -> torch.nn.Sequential:
+        return self.policy().as_sequential()
 
-    def refresh(self) -> None:
+    def save(self) -> Arrays:
+        counters = {"updates": self.updates, "rng": self._rng.bit_generator.state}
+        return self._arrays() | {"counters": np.array(json.dumps(counters)), "replay": self._replay.filled()}
+
+    @torch.inference_mode()
+    def load(self, saved: Arrays) -> None:
+        copy_into(self._arrays(), saved)
+        self._replay.filled()[...] = saved["replay"]
+        counters = json.loads(saved["counters"].item())
+        self.updates, self._rng.bit_generator.state = counters["updates"], counters["rng"]
         self.network.refresh()
         self._target.refresh()
+        if not np.array_equal(now := flattened(self.env, self.env.observations), self._observations):
+            self._observations[:] = now
+            self._replay.interrupt(self._observations)
 
-    def arrays(self) -> dict[str, np.ndarray]:
-        """Return views of every array that changes during training."""
+    def _arrays(self) -> dict[str, np.ndarray]:
         return {
             "network": self.network.parameters.numpy(),
             "target": self._target.parameters.numpy(),
             "average": self._average.parameters.numpy(),
             "moments": self._moments.numpy(),
-            "replay": self._replay.rows[:, : self.steps // self.env.num_envs + 1],
             "cursor": self._replay.cursor,
             "observations": self._observations,
-            "restarting": self._restarting,
-            "totals": self._totals,
         }
 
 

@@ -56,6 +56,14 @@ class Network:
     def __call__(self, inputs: Tensor) -> Tensor:
         return Pass(self, inputs).forward()
 
+    def as_sequential(self) -> torch.nn.Sequential:
+        modules: list[torch.nn.Module] = []
+        for weight, bias in self.layers:
+            linear = torch.nn.Linear(len(weight), len(bias), device="meta")
+            linear.load_state_dict({"weight": weight.t().contiguous().clone(), "bias": bias.clone()}, assign=True)
+            modules += [linear, torch.nn.ReLU()]
+        return torch.nn.Sequential(*modules[:-1])
+
 
 class Pass:
     """A network bound to one input tensor, with every buffer and view made in advance.

@@ -42,6 +42,14 @@ class Replay:
     ) -> None:
         _add(self.rows, self.cursor, actions, rewards, discounts, restarted, next_observations)
 
+    def interrupt(self, observations: np.ndarray) -> None:
+        """Go on from other observations, to which no step has led."""
+        nothing = np.zeros(len(observations))
+        self.add(nothing.astype(np.int64), nothing, nothing, np.ones(len(observations), bool), observations)
+
+    def filled(self) -> np.ndarray:
+        return self.rows[:, : self.cursor["steps"][0] + 1]
+
     def sample(self, n_step: int, batch: Batch) -> None:
         """Fill `batch` with transitions drawn uniformly. Returns are cut short at the end of an episode."""
         _sample(self.rows, self.cursor, n_step, batch)

@@ -30,8 +30,17 @@ def _check_output(path: Path | None, suffixes: tuple[str, ...]) -> None:
         raise InputError(f"{path}: the folder does not exist")
 
 
+def _policy_line(folder: Path, usual: str, navigation: bool) -> dict[Path, str]:
+    from bodqn_tuner.evaluation.comparison import describe
+
+    if (path := folder / POLICY).exists():
+        return {path: describe(path, usual) if navigation else usual}
+    return dict.fromkeys(sorted(folder.glob("*checkpoint.npz")), "what the learner saved; it exports no policy")
+
+
 def tune(arguments: Namespace) -> None:
-    from bodqn_tuner.config import TuneConfig, load
+    from bodqn_tuner.config import TuneConfig
+    from bodqn_tuner.config_files import load
 
     config = load(
         TuneConfig,
@@ -39,7 +48,6 @@ def tune(arguments: Namespace) -> None:
         _options(arguments, "minutes", "trials", "earlier", "method", "wandb"),
         arguments.preset,
     )
-    from bodqn_tuner.evaluation.comparison import describe
     from bodqn_tuner.tune import tune
 
     folder, workers = arguments.out, arguments.workers or usable_cores()
@@ -48,7 +56,7 @@ def tune(arguments: Namespace) -> None:
     print_table(*comparison_table(scores))
     print_files(
         {
-            folder / POLICY: describe(folder / POLICY, "the tuned policy"),
+            **_policy_line(folder, "the tuned policy", bool(config.navigation)),
             folder / BEST: "its settings, for 'bodqn train'",
             folder / REPORT: "curves, scores and trajectories",
             folder / "study.db": "every trial",
@@ -57,7 +65,8 @@ def tune(arguments: Namespace) -> None:
 
 
 def compare(arguments: Namespace) -> None:
-    from bodqn_tuner.config import TuneConfig, load
+    from bodqn_tuner.config import TuneConfig
+    from bodqn_tuner.config_files import load
 
     config = load(TuneConfig, arguments.file, _options(arguments, "minutes", "trials", "earlier"), arguments.preset)
     from bodqn_tuner.compare import compare
@@ -73,35 +82,38 @@ def compare(arguments: Namespace) -> None:
 
 
 def train(arguments: Namespace) -> None:
-    from bodqn_tuner.config import TrainConfig, load
+    from bodqn_tuner.config import TrainConfig
+    from bodqn_tuner.config_files import load
 
     budget = {"budget": {"steps": arguments.steps, "episodes": None}} if arguments.steps else {}
     config = load(TrainConfig, arguments.file, _options(arguments) | budget)
-    config = config.starting_from(config.read_start())
     from bodqn_nav.policy.file import PolicyFile
-    from bodqn_tuner.evaluation.comparison import compare_on_test_worlds, describe
+    from bodqn_tuner.evaluation.comparison import compare_on_test_worlds, returns_of
     from bodqn_tuner.study.trial import Progress
     from bodqn_tuner.train import train
 
     with progress() as show:
 
         def report(news: Progress) -> None:
-            success = f", validation success {news.scores['success_rate']:.1%}" if news.scores else ""
-            show(f"training: {news.share:.0%}{success}", news.share, None)
+            name, form = ("success_rate", "success {:.1%}") if config.navigation else ("validation", "return {:.4g}")
+            latest = f", validation {form.format(news.scores[name])}" if news.scores else ""
+            show(f"training: {news.share:.0%}{latest}", news.share, None)
 
-        train(config, arguments.out, report)
-    with progress() as show:
-        policy, workers = PolicyFile.read(arguments.out / POLICY), arguments.workers or usable_cores()
-        scores = compare_on_test_worlds(
-            policy,
-            config.environment,
-            config.test_episodes,
-            workers,
-            lambda share: show("testing", share, None),
-            start=config.starting_policy,
-        )
+        config, result = train(config, arguments.out, report)
+    if config.navigation:
+        with progress() as show:
+            scores = compare_on_test_worlds(
+                PolicyFile.read(arguments.out / POLICY),
+                config.navigation,
+                config.test_episodes,
+                arguments.workers or usable_cores(),
+                lambda share: show("testing", share, None),
+                start=config.starting_policy,
+            )
+    else:
+        scores = {"policy": returns_of(result.scores, config.test_episodes)}
     print_table(*comparison_table(scores))
-    print_files({arguments.out / POLICY: describe(arguments.out / POLICY, "the policy")})
+    print_files(_policy_line(arguments.out, "the policy", bool(config.navigation)))
 
 
 def evaluate(arguments: Namespace) -> None:

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
+from scipy.special import stdtrit
 
 from bodqn_nav.policy.file import SHIPPED, PolicyFile
 from bodqn_tuner.evaluation.episode import Episode
@@ -45,7 +46,8 @@ def compare_on_test_worlds(
     runs: dict[str, _Run] = {}
     if tasks := [place for place in environment.places() if place.world is None]:
         runs |= {"guided": _Run(policy, tasks, fewer, guided), "bare": _Run(policy, tasks, episodes, bare)}
-        runs |= {"untuned DQN, bare": _Run(untuned, tasks, fewer, bare)} if untuned else {}
+        if untuned:
+            runs[f"untuned {untuned.training['learner']['name'].upper()}, bare"] = _Run(untuned, tasks, fewer, bare)
     if own := environment.own_place():
         shipped = [path for path in SHIPPED.glob("*.onnx") if path.stem == environment.robot.name]
         for label, file in [("", policy), *(("shipped policy, ", PolicyFile.read(path)) for path in shipped)]:
@@ -73,6 +75,18 @@ def compare_on_test_worlds(
         scores[label] |= {"gained": int(np.sum(change > 0)), "lost": int(np.sum(change < 0))}
         scores[earlier] = scores_of(results)
     return scores
+
+
+def returns_of(scores: dict[str, float], episodes: int) -> dict[str, Any]:
+    """Return the test's figures among the scores of a trial on a Gymnasium environment."""
+    margin = float(stdtrit(episodes - 1, 0.975)) * scores["test_error"] if episodes > 1 else None
+    return {
+        "episodes": episodes,
+        "mean_return": scores["test"],
+        "interval": None if margin is None else (scores["test"] - margin, scores["test"] + margin),
+        "success_rate": scores.get("test_success_rate"),
+        "training_reward": scores.get("training_reward"),
+    }
 
 
 def is_the_start(policy: PolicyFile) -> bool:

@@ -35,6 +35,8 @@ def metrics_table(scores: dict[str, Any]) -> Table:
 
 def comparison_table(runs: dict[str, dict[str, Any]]) -> Table:
     """Return the main metrics of several evaluations, with a row for each and for each of its tasks."""
+    if any("mean_return" in scores for scores in runs.values()):
+        return _returns_table(runs)
     rows, paired = [], any("gained" in scores for scores in runs.values())
     for label, scores in runs.items():
         tasks = scores["tasks"] if len(scores["tasks"]) > 1 else {}
@@ -46,10 +48,34 @@ def comparison_table(runs: dict[str, dict[str, Any]]) -> Table:
     return header + ["goals gained and lost"] * paired, rows
 
 
+def _returns_table(runs: dict[str, dict[str, Any]]) -> Table:
+    forms = {
+        "episodes": ("episodes", "{}"),
+        "mean_return": ("mean return", "{:.4g}"),
+        "interval": ("95% interval", "{0[0]:.4g} to {0[1]:.4g}"),
+        "success_rate": ("success", "{:.1%}"),
+        "training_reward": ("training reward", "{:.4g}"),
+    }
+    return _table("in test episodes", runs, forms)
+
+
 def methods_table(summary: dict[str, dict[str, Any]]) -> Table:
+    forms = {
+        "score": ("score", "{:.4g}"),
+        "interval": ("interval", "{0[0]:.4g} to {0[1]:.4g}"),
+        "success_rate": ("success", "{:.1%}"),
+        "objective": ("objective", "{:.4g}"),
+        "trials": ("trials", "{:.0f}"),
+        "seconds": ("seconds", "{:.0f}"),
+    }
+    return _table("medians, in test episodes", summary["methods"] | summary["baselines"], forms)
+
+
+def _table(title: str, runs: dict[str, dict[str, Any]], forms: dict[str, tuple[str, str]]) -> Table:
+    """Return a row for each run, and a column for each key that any has."""
+    keys = [key for key in forms if any(run[key] is not None for run in runs.values())]
     rows = [
-        [name, f"{r['score']:.3f}", "{:.3f}-{:.3f}".format(*r["interval"]), f"{r['success_rate']:.1%}"]
-        + [f"{r[key]:.0f}" for key in ("trials", "seconds")]
-        for name, r in (summary["methods"] | summary["baselines"]).items()
+        [label, *("-" if run[key] is None else forms[key][1].format(run[key]) for key in keys)]
+        for label, run in runs.items()
     ]
-    return ["medians, on test worlds", "score", "interval", "success", "trials", "seconds"], rows
+    return [title, *(forms[key][0] for key in keys)], rows

@@ -13,10 +13,11 @@ from visualization_msgs.msg import MarkerArray
 
 from bodqn_nav.errors import InputError
 from bodqn_nav.nodes.node import Node, run
+from bodqn_tuner import own_code
 from bodqn_tuner.nodes import markers
 from bodqn_tuner.nodes.parcels import pack, unpack
 from bodqn_tuner.nodes.trainers import HEARTBEAT, ROLL_CALL, SILENCE
-from bodqn_tuner.sim import own_reward
+from bodqn_tuner.sim.environments import is_gym
 from bodqn_tuner.sim.gazebo.installation import GUI
 from bodqn_tuner.study.trial import RUN_TRIAL, Progress, Trial
 from bodqn_tuner.study.workers import LocalWorkers
@@ -114,9 +115,12 @@ class TrainerNode(Node):
 
 def _trusted(trial: Trial) -> Trial:
     """Anyone in the domain can send a trial, so code in it runs only if this computer has the same."""
+    if is_gym(trial.environment):  # whose id and arguments could name any code
+        raise InputError("a trainer runs only the navigation task")
     reward = trial.environment["reward"]
-    if (name := reward["function"]) and own_reward.read_source(name) != reward["source"]:
-        raise InputError(f"{name}: differs from the tuner's copy, or was edited after the study began")
+    for name, source in ((reward["function"], reward["source"]), (trial.learner, trial.settings.get("source"))):
+        if name and (source or ":" in name) and own_code.read_source(name) != source:
+            raise InputError(f"{name}: differs from the tuner's copy, or was edited after the study began")
     return trial
 
 

@@ -11,7 +11,8 @@ from visualization_msgs.msg import MarkerArray
 
 from bodqn_nav.nodes.node import LATCHED, SIGNALS, Node, run
 from bodqn_tuner.cli.display import LOG_PERIOD, print_table
-from bodqn_tuner.config import TuneConfig, load
+from bodqn_tuner.config import TuneConfig
+from bodqn_tuner.config_files import load
 from bodqn_tuner.evaluation.comparison import describe
 from bodqn_tuner.evaluation.tables import comparison_table
 from bodqn_tuner.folder import POLICY

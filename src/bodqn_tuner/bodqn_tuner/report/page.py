@@ -22,7 +22,8 @@ from bodqn_tuner.search import importance
 from bodqn_tuner.search.finalists import finalists
 from bodqn_tuner.search.methods import History, latest
 from bodqn_tuner.search.space import Point, Range, Space
-from bodqn_tuner.searchable import KINDS, value_in
+from bodqn_tuner.searchable import value_in
+from bodqn_tuner.sim.environments import is_gym
 from bodqn_tuner.study.search import history_of
 from bodqn_tuner.study.store import Store
 from bodqn_tuner.worlds.places import Place
@@ -30,6 +31,7 @@ from bodqn_tuner.worlds.places import Place
 OBJECTIVES = {
     "validation": "validation score",
     "training_reward": "training reward",
+    "reward_per_step": "training reward per step",
     "time_to_threshold": "1 / seconds to the threshold",
 }
 
@@ -49,13 +51,15 @@ def write_report(folder: Path, runs: Sequence[Path] = ()) -> Path:
     history, objective = history_of(search, store.notes["seeds"]), OBJECTIVES[settings["objective"]]
     best = store.notes.get("winner") or next((o.point for o in finalists(history, space, 1)), None)
     scores = json.loads((folder / SCORES).read_bytes()) if (folder / SCORES).exists() else {}
-    policy = PolicyFile.read(folder / POLICY) if (folder / POLICY).exists() else None
+    navigation = not is_gym(settings["environment"])
+    policy = PolicyFile.read(folder / POLICY) if navigation and (folder / POLICY).exists() else None
     recorded = [table.parent for pattern in ("", "*/") for table in sorted(folder.glob(pattern + trials.TABLE))]
     on_robot = tables.robot_table(
         list(dict.fromkeys(f.resolve() for f in (*recorded, *runs))), policy.checksum if policy else None
     )
 
-    charts = [*_search_charts(store, history, space, best, objective), *_test_charts(scores, policy, settings)]
+    charts = list(_search_charts(store, history, space, best, objective))
+    charts += _test_charts(scores, policy, settings) if navigation else []
     (folder / FIGURES).mkdir(exist_ok=True)
     images = {chart.name: drawing.encode(chart.figure, "svg") for chart in charts}
     for name, image in images.items():
@@ -87,21 +91,21 @@ def write_report(folder: Path, runs: Sequence[Path] = ()) -> Path:
 
 def _best_table(space: Space, best: Point | None, policy: PolicyFile | None) -> tables.Table:
     def shown(name: str, value: Any) -> str:
-        return str(bool(value)).lower() if KINDS.get(name) is bool else tables.text(value)
+        return str(bool(value)).lower() if space.ranges[name].boolean else tables.text(value)
 
     trained = policy and policy.training | {"environment": policy.training["environment"] | {"robot": policy.robot}}
     rows = [
         [
             name,
             shown(name, best[name]),
-            shown(name, value_in(trained, name)) if trained else "-",
+            *([shown(name, value_in(trained, name))] if trained else []),
             f"{shown(name, int(r.low) if r.integer else r.low)} to {shown(name, int(r.high) if r.integer else r.high)}"
             + ", log" * r.log,
         ]
         for name, r in space.ranges.items()
         if best
     ]
-    return ["setting", "best", "in the final training", "searched over"], rows
+    return ["setting", "best", *["in the final training"] * bool(trained), "searched over"], rows
 
 
 def _search_charts(store: Store, history: History, space: Space, best: Point | None, objective: str) -> Iterator[Chart]:
@@ -119,13 +123,20 @@ def _search_charts(store: Store, history: History, space: Space, best: Point | N
         "Rewards are those of the exploring policy, averaged over runs of episodes.",
         curves,
     )
+    if store.notes["settings"]["method"] == "one-at-a-time" and (
+        figure := search_charts.sweeps(search, space, objective)
+    ):
+        caption = (
+            "Each setting is varied with the others at their best so far. Points are seeds; the line is their mean."
+        )
+        yield Chart("sweeps", "Sweeps", caption, figure)
     if importance.can_be_measured(history):
         posterior = importance.from_posterior(history, space, best)
         names = ["learning_rate", "discount"]
         names = names if set(names) <= set(posterior) else sorted(posterior, key=lambda name: -posterior[name])[:2]
         caption = "The Gaussian process's mean, with the other settings at their best. The points are the trials."
-        figure = search_charts.landscape(history, space, names, best, objective)
-        yield Chart("landscape", f"{objective.capitalize()} over {' and '.join(names)}", caption, figure)
+        title = f"{objective.capitalize()} over {' and '.join(names)}"
+        yield Chart("landscape", title, caption, search_charts.landscape(history, space, names, best, objective))
         rung = Fraction(importance.fanova_rung(history, space)).limit_denominator(100)
         caption = (
             "The first measure varies one setting about the best ones. The second shares out the variance over the "

@@ -12,11 +12,12 @@ from bodqn_tuner.folder import POLICY, UNTUNED_POLICY
 from bodqn_tuner.report.drawing import BLUE, GREY, ORANGE, RED
 from bodqn_tuner.report.figures import panels
 from bodqn_tuner.search.methods import History, latest
+from bodqn_tuner.search.one_at_a_time import SWEEP
 from bodqn_tuner.search.space import Point, Space
 from bodqn_tuner.search.surrogate import Surrogate, scores
 from bodqn_tuner.study.store import Record
 
-FINAL_RUNS = {POLICY: ("winner", BLUE), UNTUNED_POLICY: ("untuned DQN", ORANGE)}
+FINAL_RUNS = {POLICY: ("winner", BLUE), UNTUNED_POLICY: ("untuned", ORANGE)}
 MOST_CURVES = 150
 RESOLUTION = 24
 
@@ -58,14 +59,34 @@ def learning_curves(search: Sequence[Record], finalists: Sequence[int], final: S
         if (chosen := record.trial in finalists) or index % -(-len(runs) // MOST_CURVES) == 0:
             _plot(trials, record, "training_reward", color=BLUE if chosen else GREY, linewidth=0.8, zorder=2 + chosen)
     trials.set(title="Trials; finalists in blue", ylabel="reward per episode", xlabel="steps")
+    rates = any("success_rate" in record.curves for record in final)
     for record in final:
         label, colour = FINAL_RUNS[record.origin]
         _plot(others[0], record, "training_reward", color=colour, label=label)
-        _plot(others[1], record, "success_rate", color=colour, marker="o", markersize=3)
+        _plot(others[1], record, "success_rate" if rates else "validation", color=colour, marker="o", markersize=3)
     if final:
         others[0].set(title="Final training", ylabel="reward per episode", xlabel="steps")
-        others[1].set(title="On validation worlds", ylabel="success rate", xlabel="steps", ylim=(0, 1.02))
+        others[1].set(title="In validation", ylabel="success rate" if rates else "mean return", xlabel="steps")
+        others[1].set_ylim((0, 1.02) if rates else None)
         others[0].legend(frameon=False)
+    return figure
+
+
+def sweeps(search: Sequence[Record], space: Space, objective: str) -> Figure | None:
+    """Draw a panel for each setting, with the runs that differ from its sweep's first only in that setting."""
+    starts = {r.origin.removeprefix(SWEEP): r.point for r in reversed(search) if r.origin.startswith(SWEEP)}
+    if not starts:
+        return None
+    figure, axes = panels(len(starts), 2.6)
+    for ax, name in zip(axes, [name for name in space.ranges if name in starts], strict=True):
+        runs = [r for r in search if r.value is not None and r.point | {name: starts[name][name]} == starts[name]]
+        levels, values = np.reshape([(r.point[name], r.value) for r in runs], (-1, 2)).T
+        ticks = np.unique(levels)
+        ax.scatter(np.searchsorted(ticks, levels), values, s=10, color=GREY)
+        ax.plot([values[levels == level].mean() for level in ticks], color=BLUE)
+        ax.set_xticks(range(len(ticks)), [f"{level:.4g}" for level in ticks], rotation=45 * (len(starts) > 3))
+        ax.set_xlabel(name)
+        ax.sharey(axes[0]) if ax is not axes[0] else ax.set_ylabel(objective)
     return figure
 
 

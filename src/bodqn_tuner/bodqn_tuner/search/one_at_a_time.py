@@ -6,6 +6,7 @@ from bodqn_tuner.search.methods import History, Method, Proposal
 from bodqn_tuner.search.space import Point, Space
 
 LEVELS = 5
+SWEEP = "sweep of "
 
 
 class OneAtATime(Method):
@@ -18,6 +19,6 @@ class OneAtATime(Method):
             sweep = [best | {name: level} for level in (best[name], *self._space.levels(name, LEVELS))]
             values = [next((o.value for o in history if o.point == point), None) for point in sweep]
             if missing := [point for point, value in zip(sweep, values, strict=True) if value is None]:
-                return next((Proposal(point, f"sweep of {name}") for point in missing if point not in running), None)
+                return next((Proposal(point, SWEEP + name) for point in missing if point not in running), None)
             best = sweep[max(range(len(sweep)), key=lambda index: values[index] or 0.0)]
         return None

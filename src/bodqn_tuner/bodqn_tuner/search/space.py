@@ -1,6 +1,7 @@
 """The search space, as data, and its mapping to the unit cube."""
 
 from collections.abc import Sequence
+from typing import Annotated
 
 import numpy as np
 from pydantic import Field, model_validator
@@ -15,8 +16,12 @@ class Range(Settings):
     high: float
     log: bool = False
     integer: bool = False
-    levels: int | None = Field(None, ge=2, le=100)
-    """How many values a grid or a sweep tries."""
+    boolean: bool = False
+    """Its 0 and 1 stand for false and true."""
+    levels: Annotated[int, Field(ge=2, le=100)] | Annotated[list[float], Field(max_length=100)] | None = None
+    """The values that a grid or a sweep tries, or how many."""
+    default: float | None = None
+    """Where the search starts, and what the baseline has."""
 
     @model_validator(mode="after")
     def _not_empty(self) -> "Range":
@@ -24,6 +29,10 @@ class Range(Settings):
             raise ValueError(f"the range is empty: low ({self.low:g}) should be less than high ({self.high:g})")
         if self.log and self.low <= 0:
             raise ValueError("a log scale needs low to be above zero")
+        for value in [*(self.levels if isinstance(self.levels, list) else ()), self.default]:
+            if value is not None and not (self.low <= value <= self.high and (value % 1 == 0 or not self.integer)):
+                kind = "a whole number" if self.integer else "a number"
+                raise ValueError(f"{value:g} should be {kind} from {self.low:g} to {self.high:g}")
         return self
 
 
@@ -62,10 +71,11 @@ class Space:
         return (self._warp(self._values(unit)) - self._start) / self._span
 
     def levels(self, name: str, count: int) -> list[float]:
-        """Return a range's own `levels`, evenly spaced from end to end, or else the middles of `count` parts."""
+        """Return a range's own `levels`, or else the middles of `count` parts."""
         r = self.ranges[name]
         if r.levels:
-            values = (np.geomspace if r.log else np.linspace)(r.low, r.high, r.levels).tolist()
+            spaced = np.geomspace if r.log else np.linspace
+            values = r.levels if isinstance(r.levels, list) else spaced(r.low, r.high, r.levels).tolist()
             return sorted({round(value) if r.integer else value for value in values})
         return sorted({self.decode(np.full(len(self), (i + 0.5) / count))[name] for i in range(count)})
 

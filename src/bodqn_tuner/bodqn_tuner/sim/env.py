@@ -50,7 +50,7 @@ class NavigationVectorEnv(VectorEnv):
     ignores the action and starts the next. `info["duration"]` is each step's length in units of 0.2 s.
     """
 
-    metadata = {"autoreset_mode": AutoresetMode.NEXT_STEP}  # noqa: RUF012
+    metadata = {"autoreset_mode": AutoresetMode.NEXT_STEP, "tells_duration": True}  # noqa: RUF012
 
     def __init__(self, settings: EnvironmentSettings, split: Split = Split.TRAINING) -> None:
         robot = settings.profile()

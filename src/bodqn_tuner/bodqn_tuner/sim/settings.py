@@ -2,11 +2,12 @@
 
 from dataclasses import asdict, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, ClassVar
 
 from pydantic import Field, field_validator, model_validator
 
 from bodqn_nav.robot import BURGER, ROBOTS, Robot
+from bodqn_tuner import own_code
 from bodqn_tuner.schema import Settings, read_yaml, unknown, validate
 from bodqn_tuner.sim import own_reward
 from bodqn_tuner.sim.simulators import SimulatorName, simulator_class
@@ -14,6 +15,7 @@ from bodqn_tuner.worlds.courses import Split, draw_course
 from bodqn_tuner.worlds.places import Place, map_place, world_place
 from bodqn_tuner.worlds.tasks import TASKS
 
+MOST_ROBOTS = 4096
 TRAINING_SHARES = {"simple_maze": 1, "obstacle_course": 3, "dynamic_agents": 2, "cluttered_space": 2}
 """The harder a task is for the bare policy, the more episodes it gets."""
 
@@ -66,7 +68,7 @@ class RewardSettings(Settings):
     @classmethod
     def _read_function(cls, values: Any) -> Any:
         if isinstance(values, dict) and isinstance(name := values.get("function"), str) and not values.get("source"):
-            return values | {"source": own_reward.read_source(name)}
+            return values | {"source": own_code.read_source(name)}
         return values
 
     @model_validator(mode="after")
@@ -87,6 +89,9 @@ class RewardSettings(Settings):
 
 
 class EnvironmentSettings(Settings):
+    OWN: ClassVar[str] = "reward.parameters."
+    """A space can search any name that starts so."""
+
     simulator: SimulatorName = "builtin"
     tasks: tuple[str, ...] = tuple(TASKS)
     map: Path | None = None
@@ -96,11 +101,11 @@ class EnvironmentSettings(Settings):
     robot: RobotSettings = RobotSettings(**asdict(BURGER))
     """A built-in robot's name, a profile's file, or the profile itself."""
     turn_on_spot: bool = False
-    robots: int = Field(128, ge=1, le=4096)
+    robots: int = Field(128, ge=1, le=MOST_ROBOTS)
     """How many train at once. The learner makes one update for each step of them all. Gazebo drives one."""
     worlds: int = Field(3000, ge=1, le=20_000)
     """Size of the training pool."""
-    validation_episodes: int | None = Field(None, ge=1, le=4096)
+    validation_episodes: int | None = Field(None, ge=1, le=MOST_ROBOTS)
     """Left out, 1,000 in the built-in simulator and 24 in Gazebo, or the size of the pool if that is less."""
     episodes_per_world: int = Field(5, ge=1)
     """How many a world gets in Gazebo, on average, before the next is loaded."""
@@ -146,6 +151,18 @@ class EnvironmentSettings(Settings):
         values["reward"]["source"] = self.reward.source
         return values
 
+    def identity(self) -> dict[str, Any]:
+        """Return what must not change when a run resumes. A file counts by its contents."""
+        values, own = self.model_dump(mode="json"), self.own_place()
+        for key in ("map", "world"):
+            values[key] = own and values[key] and f"contents {own.digest()}"
+        if function := self.reward.function:
+            values["reward"]["function"] = own_code.identity(function, self.reward.source)
+        return values
+
+    def own_defaults(self) -> dict[str, object]:
+        return self.reward.own_defaults()
+
     def validation_count(self) -> int:
         return self.validation_episodes or min(24 if self.in_gazebo else 1000, self.worlds)
 
@@ -157,10 +174,14 @@ class EnvironmentSettings(Settings):
         return map_place(self.map) if self.map else world_place(self.world) if self.world else None
 
     def check(self) -> None:
-        """Raise an InputError now if the simulator is missing, or the map or world has no episode for this robot."""
+        """Raise an InputError for a missing simulator, a place with no episode for this robot, or a faulty reward."""
         simulator_class(self.simulator)
         if own := self.own_place():
             draw_course(own, self.profile(), Split.TRAINING, 0, 0)
+        if self.reward.function:
+            from bodqn_tuner.sim.env import try_reward
+
+            try_reward(self)
 
     def places(self) -> tuple[Place, ...]:
         own = self.own_place()

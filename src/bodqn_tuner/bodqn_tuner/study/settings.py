@@ -32,7 +32,7 @@ class StudySettings(Settings):
     """Make the learner's default settings the first of the initial trials."""
     patience: int = Field(25, ge=1)
     """The search has converged when this many of the GP's trials in a row bring no new best."""
-    objective: Literal["validation", "training_reward", "time_to_threshold"] = "validation"
+    objective: Literal["validation", "training_reward", "reward_per_step", "time_to_threshold"] = "validation"
     threshold: float | None = None
     """The validation score whose time is the objective."""
     trial: Budget = Budget(steps=800_000, seconds=8)

@@ -127,7 +127,8 @@ class Study:
         """Train some settings on new seeds, and score them on test worlds."""
         records, wanted = self._store.records["final"], [self._seed("final", i) for i in range(seeds)]
         trials = [self._trial(point, seed, budget) for seed in wanted if seed not in {r.seed for r in records}]
-        for task, event in run_all(self._dispatcher, [Task(None, replace(trial, test=True)) for trial in trials]):
+        tasks = [Task(None, replace(trial, test=self._settings.test_episodes)) for trial in trials]
+        for task, event in run_all(self._dispatcher, tasks):
             if event.kind != "progress":
                 self._record("final", point, "test", task.job, event)
             self.tell("testing the winner")
@@ -147,26 +148,34 @@ class Study:
         return Budget(**self._store.notes["final_budget"])
 
     def train(self, trials: dict[str, Trial], folder: Path) -> None:
-        """Run the last trainings, and write the policy of each to the file by which it is named."""
+        """Run the last trainings, and write the policy of each to the file by which it is named.
+
+        A learner that exports no policy leaves its checkpoint instead.
+        """
         done = {record.origin for record in self._store.records["final"]}
         checkpoints = {name: (folder / name).with_suffix(".checkpoint.npz") for name in trials}
         tasks = [
             Task(name, replace(trial, keep=True, checkpoint=path.read_bytes() if path.exists() else None))
             for (name, trial), path in zip(trials.items(), checkpoints.values(), strict=True)
-            if name not in done or not (folder / name).exists()
+            if name not in done or ("exports" in self._store.notes and not (folder / name).exists())
         ]
         shares = dict.fromkeys((task.tag for task in tasks), 0.0)
         for task, event in run_all(self._dispatcher, tasks):
             if event.kind == "lost":
                 raise InputError(f"the final training failed: {event.value}; the same command resumes it")
-            if event.kind == "done":
-                write_atomically(folder / task.tag, event.value.policy)
-                if task.tag not in done:
-                    self._record("final", {}, task.tag, task.job, event)
-                checkpoints[task.tag].unlink(missing_ok=True)
-            elif event.value.checkpoint:
+            if event.value.checkpoint and not getattr(event.value, "policy", None):
                 write_atomically(checkpoints[task.tag], event.value.checkpoint)
                 task.job = replace(task.job, checkpoint=event.value.checkpoint)
+            if event.kind == "done":
+                if "validation" not in event.value.scores:
+                    raise InputError(f"the final training failed: {event.value.failure}")
+                if event.value.policy:
+                    write_atomically(folder / task.tag, event.value.policy)
+                    self._store.note("exports", True)
+                if task.tag not in done:
+                    self._record("final", {}, task.tag, task.job, event)
+                if event.value.policy:
+                    checkpoints[task.tag].unlink(missing_ok=True)
             shares[task.tag] = event.value.share if event.kind == "progress" else 1.0
             self.tell(f"training the winner: {min(shares.values()):.0%}")
 

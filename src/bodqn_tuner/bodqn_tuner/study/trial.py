@@ -44,7 +44,7 @@ class Trial:
     seed: int
     budget: Budget
     keep: bool = False
-    """Whether the trial is run for its policy. It then yields checkpoints and the best policy that it had."""
+    """Whether the trial is run for its policy. It then yields the best that it had, and checkpoints."""
     checkpoint: bytes | None = field(default=None, repr=False)
     start: bytes | None = field(default=None, repr=False)
     """A policy file whose network it starts from."""
@@ -52,8 +52,8 @@ class Trial:
     """The share of the budget at which to pause, with scores and a checkpoint. Schedules span the whole budget."""
     threshold: float | None = None
     """A validation score at which to stop early."""
-    test: bool = False
-    """Whether to add the score on test worlds."""
+    test: int = 0
+    """The test episodes, for each task, whose scores are to be added."""
 
 
 @dataclass(frozen=True)

@@ -18,7 +18,6 @@ GUI = "BODQN_GAZEBO_GUI"
 
 class Installation(NamedTuple):
     python: Path
-    release: str
 
     def command(self, *arguments: object) -> list[str]:
         # Run as `python server.py`, the script's neighbours could shadow the modules of Gazebo's Python.
@@ -46,10 +45,10 @@ def find_gazebo() -> Installation:
     ]
     problems = []
     for python in filter(Path.is_file, [Path(shutil.which(chosen) or chosen)] if chosen else usual):
-        candidate = Installation(python, "")
+        candidate = Installation(python)
         probe = subprocess.run(candidate.command(), env=candidate.environment(), capture_output=True, text=True)
         if probe.returncode == 0:
-            return candidate._replace(release=probe.stdout.strip())
+            return candidate
         problems += probe.stderr.strip().splitlines()[-1:]
     cause = min(problems, key=lambda problem: "no module gz.sim8" in problem, default="no such file")
     if chosen:
