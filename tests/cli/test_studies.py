@@ -76,6 +76,7 @@ def test_the_report_is_whole_and_exports_its_trials_and_figures(tuned, run, tmp_
     assert set(re.findall(r'(?:src|href)="(\w+)', page)) == {"data"}
     figures = {path.stem for path in (tuned / "figures").glob("*.svg")}
     assert figures >= {"compute", "learning", "landscape", "importance", "tasks", "deviation", "noise", "trajectories"}
+    assert "convergence" in figures
     with (tuned / "study.csv").open(newline="") as table:
         rows = [row for row in csv.DictReader(table) if row["stage"] == "search"]
     assert [float(row["learning_rate"]) for row in rows] == [

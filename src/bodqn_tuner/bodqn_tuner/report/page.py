@@ -145,7 +145,10 @@ def _search_charts(store: Store, history: History, space: Space, best: Point | N
         measures = {"GP posterior": posterior, "fANOVA": importance.fanova(history, space)}
         yield Chart("importance", "Importance", caption, search_charts.importance(measures))
     if scatter := search_charts.convergence(search, chosen, objective):
-        caption = "Whole trials whose mean reward stayed within 5% of its maximum for 20 episodes; finalists in blue."
+        caption = (
+            "Whole trials, with the finalists in blue. Episodes to convergence are shown for those whose mean reward "
+            "stayed within 5% of its maximum for 20 episodes."
+        )
         yield Chart("convergence", "Convergence", caption, scatter)
 
 

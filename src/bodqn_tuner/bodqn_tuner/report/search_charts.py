@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from scipy.ndimage import uniform_filter1d
 
 from bodqn_tuner.folder import POLICY, UNTUNED_POLICY
 from bodqn_tuner.report.drawing import BLUE, GREY, ORANGE, RED
@@ -20,6 +21,7 @@ from bodqn_tuner.study.store import Record
 FINAL_RUNS = {POLICY: ("winner", BLUE), UNTUNED_POLICY: ("untuned", ORANGE)}
 MOST_CURVES = 150
 RESOLUTION = 24
+PAPERS_MEASURE = "episodes_to_convergence"
 
 
 def best_against_compute(history: History, objective: str) -> Figure:
@@ -138,11 +140,25 @@ def importance(measures: dict[str, dict[str, float]]) -> Figure:
 
 
 def convergence(search: Sequence[Record], finalists: Sequence[int], objective: str) -> Figure | None:
-    whole = [r for r in search if r.fidelity == 1 and r.value is not None and "episodes_to_convergence" in r.scores]
-    if not whole:
+    whole = [r for r in search if r.fidelity == 1 and r.value is not None]
+    measures = {
+        "steps to 95% of the reward's rise": [(_steps_to_rise(r), r) for r in whole if r.curves.get("training_reward")],
+        "episodes to convergence": [(r.scores[PAPERS_MEASURE], r) for r in whole if PAPERS_MEASURE in r.scores],
+    }
+    if not (measures := {label: points for label, points in measures.items() if points}):
         return None
-    figure, (ax,) = panels(1, 2.6)
-    points = np.array([(r.scores["episodes_to_convergence"], r.value) for r in whole])
-    ax.scatter(points[:, 0], points[:, 1], s=18, color=[BLUE if r.trial in finalists else GREY for r in whole])
-    ax.set(xlabel="episodes to convergence", ylabel=objective)
+    figure, axes = panels(len(measures), 2.6)
+    for ax, (label, points) in zip(axes, measures.items(), strict=True):
+        colours = [BLUE if r.trial in finalists else GREY for _, r in points]
+        ax.scatter([x for x, _ in points], np.array([r.value for _, r in points]), s=18, color=colours)
+        ax.set(xlabel=label, ylabel=objective)
     return figure
+
+
+def _steps_to_rise(record: Record) -> float:
+    """Return when the smoothed reward first comes within 5% of its maximum, counted from its lowest before that."""
+    steps, rewards = np.transpose(record.curves["training_reward"])
+    rewards = uniform_filter1d(rewards, max(len(rewards) // 10, 1))
+    peak = rewards.argmax()
+    low = rewards[: peak + 1].argmin()
+    return steps[low + np.argmax(rewards[low:] >= rewards[peak] - 0.05 * (rewards[peak] - rewards[low]))]
