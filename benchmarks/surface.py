@@ -32,7 +32,7 @@ from bodqn_tuner.study.study import Study
 from bodqn_tuner.study.trial import Result, Trial
 from bodqn_tuner.study.workers import Event, usable_cores
 
-SPACE, WORKERS = curves.SPACE, 2
+SPACE = curves.SPACE
 SECONDS = 480
 """Of one worker, which is about what the search of a default study has."""
 RUNS = [("multi-fidelity", SECONDS / share) for share in (4, 2)]
@@ -89,10 +89,8 @@ def surface():
 class Workers:
     """A dispatcher whose clock is moved on by the cost of each run."""
 
-    size = WORKERS
-
-    def __init__(self):
-        self.now, self._running = 0.0, []
+    def __init__(self, size):
+        self.size, self.now, self._running = size, 0.0, []
 
     def submit(self, key, trial):
         (scores, costs), rung = surface().curve(trial.settings, trial.seed), RUNGS.index(trial.until)
@@ -123,11 +121,13 @@ class Notebook:
 
 def study(method, seconds, seed, trials=MOST_TRIALS):
     """Return the winner's true score, and the tuner's own seconds."""
+    # Optuna's GP takes minutes to allow for a running trial. With one worker it sees every score before it chooses.
+    workers = Workers(1 if method == "optuna-gp" else 2)
     settings = StudySettings(
-        method=method, seed=seed, minutes=seconds / WORKERS / 60, trials=None if method == "grid" else trials
+        method=method, seed=seed, minutes=seconds / workers.size / 60, trials=None if method == "grid" else trials
     )
     equal = {"stages_end": (1, 1, 1), "finalists": 1, "try_defaults": False, "patience": MOST_TRIALS}
-    workers, began = Workers(), time.process_time()
+    began = time.process_time()
     with tempfile.TemporaryDirectory() as folder:
         arguments = (Notebook(Path(folder)), workers, lambda *given: Trial({}, "", *given), lambda _: None, 0.0)
         running = Study(settings.model_copy(update=equal), SPACE, *arguments)

@@ -3,11 +3,12 @@ import numpy as np
 import pytest
 import torch
 
-from bodqn_tuner.agents.dqn import Dqn, epsilon_greedy, huber_slope
+from bodqn_tuner.agents.dqn import Dqn, epsilon_greedy, huber_slope, target_of
 from bodqn_tuner.agents.learner import Experience
-from bodqn_tuner.agents.network import Network, Pass
+from bodqn_tuner.agents.network import Network, Pass, views
 from bodqn_tuner.agents.replay import Batch, Replay
 from bodqn_tuner.agents.settings import PLAIN_DQN, DqnSettings
+from bodqn_tuner.sim.rng import streams
 
 
 class Corridor(gymnasium.Env):
@@ -52,7 +53,7 @@ def test_the_backward_pass_agrees_with_autograd(sizes, dtype, tolerance):
     ours.backward(slope)
 
     parameters, expected = network.parameters.clone().requires_grad_(), inputs
-    for index, (weight, bias) in enumerate(network.views(parameters)):
+    for index, (weight, bias) in enumerate(views(sizes, parameters)):
         expected = (expected.relu() if index else expected) @ weight + bias
     (expected[:64] * slope).sum().backward()
     assert (outputs - expected).norm() <= tolerance * expected.norm()
@@ -60,21 +61,21 @@ def test_the_backward_pass_agrees_with_autograd(sizes, dtype, tolerance):
 
 
 def test_the_double_target_and_the_huber_slope_worked_out_by_hand():
-    batch, slope = empty_batch(2), np.ones((2, 2), np.float32)
-    batch.actions[:], batch.returns[:], batch.discounts[:] = (1, 0), (1, 5), (0.5, 0)
-    values, preferences, next_values = np.array([[[9, 2.4], [0, 9]], [[1, 0], [0, 1]], [[2, 8], [8, 8]]], np.float32)
-    assert huber_slope(values, preferences, next_values, batch, slope) == pytest.approx(0.4 + 5)
-    np.testing.assert_allclose(slope, [[0, 0.2], [-0.5, 0]], atol=1e-6)
+    values, preferences, next_values, slope = np.float32([[9, 2.4], [1, 0], [2, 8], [1, 1]])
+    assert target_of(1.0, 0.5, preferences, next_values) == 2
+    assert huber_slope(values, 1, 2.0, 2, slope) == pytest.approx(0.4)
+    np.testing.assert_allclose(slope, [0, 0.2], atol=1e-6)
+    assert huber_slope(values, 0, 14.0, 2, slope) == 5
+    assert slope.tolist() == [-0.5, 0]
 
 
 def test_exploration_is_uniform_at_its_rate():
-    actions = np.empty(1000, np.int64)
-    epsilon_greedy(np.tile(np.float32([0, 0, 1, 0]), (1000, 1)), 0.4, (np.arange(1000) + 0.5) / 1000, actions)
+    actions = [epsilon_greedy(np.float32([0, 0, 1, 0]), 0.4, (i + 0.5) / 1000) for i in range(1000)]
     assert np.bincount(actions).tolist() == [100, 100, 700, 100]
 
 
 def test_n_step_returns_stop_at_an_episodes_end_and_at_the_newest_step():
-    replay, batch = Replay(7, 1, 1, seed=0), empty_batch(200)
+    replay, batch = Replay(7, 1, 1, streams(np.random.default_rng(0), 200)), empty_batch(200)
     replay.begin(np.zeros((1, 1), np.float32))
     # Step i leads from observation i to i + 1 and pays i. Step 4 is terminal, and step 7 a timeout.
     for i in range(11):

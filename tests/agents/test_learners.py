@@ -55,7 +55,7 @@ PAIRS = [
     ("dict", PPO, 1024),
     ("image", CNN, 512),
 ]
-MOVED_ON = ("cursor", "observations", "replay")
+MOVED_ON = ("stored", "observations", "replay")
 """By the start of new episodes."""
 
 

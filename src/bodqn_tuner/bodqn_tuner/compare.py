@@ -22,7 +22,7 @@ from bodqn_tuner.study.runner import Task, run_all
 from bodqn_tuner.study.settings import MOST_TRIALS, StudySettings
 from bodqn_tuner.study.study import Status, Study
 from bodqn_tuner.study.trial import RUN_TRIAL, Budget
-from bodqn_tuner.study.workers import Dispatcher, LocalWorkers
+from bodqn_tuner.study.workers import Dispatcher, given_or_local
 
 METHODS = get_args(StudySettings.model_fields["method"].annotation)
 MINUTES = 3.0
@@ -30,7 +30,13 @@ TEST_SEEDS = 2
 
 
 def compare(
-    config: TuneConfig, folder: Path, methods: Sequence[str], repeats: int, workers: int, show: Callable[[Status], None]
+    config: TuneConfig,
+    folder: Path,
+    methods: Sequence[str],
+    repeats: int,
+    workers: int,
+    show: Callable[[Status], None],
+    trainers: Dispatcher | None = None,
 ) -> dict[str, Any]:
     """Run or resume a comparison. Methods and repeats may be added to one that has finished."""
     baselines = config.baselines()
@@ -44,8 +50,8 @@ def compare(
     names = list(dict.fromkeys([*methods, *(baselines if config.baseline and config.start == SCRATCH else ())]))
     jobs = [(name, repeat) for repeat in range(repeats) for name in names]
     results: dict[str, list[dict[str, Any]]] = {name: [] for name in names}
-    with claim(folder, COMPARISON_SETTINGS), LocalWorkers(RUN_TRIAL, workers) as dispatcher:
-        identity = config.identity() | {"method": None, "workers": workers}
+    with claim(folder, COMPARISON_SETTINGS), given_or_local(trainers, RUN_TRIAL, workers) as dispatcher:
+        identity = config.identity() | {"method": None, "workers": dispatcher.size}
         if (folder / COMPARISON_SETTINGS).exists():
             refuse_changes(folder, json.loads((folder / COMPARISON_SETTINGS).read_bytes()), identity)
         write_atomically(folder / COMPARISON_SETTINGS, json.dumps(identity, indent=2).encode())

@@ -102,6 +102,19 @@ class RunConfig(Settings):
             trial = self.make_trial(self.defaults(), 0, Budget(steps=1))
             try_out(replace(trial, environment=trial.environment | small))
 
+    def check_for_gpu(self) -> None:
+        """Raise an InputError for what only the CPU can train."""
+        navigation, budgets = self.navigation, [value for _, value in self if isinstance(value, Budget)]
+        causes = {
+            "trains only the DQN, on the navigation task": not self.is_navigation_dqn,
+            "needs the built-in simulator": self.environment.in_gazebo,
+            "cannot run your own reward": navigation and navigation.reward.function,
+            "needs budgets of steps, and not of episodes": any(budget.episodes for budget in budgets),
+            "cannot stop a trial at a threshold": dict(self).get("threshold") is not None,
+        }
+        if cause := next((cause for cause, applies in causes.items() if applies), None):
+            raise InputError(f"--device cuda {cause}")
+
     def _telling_points(self) -> list[Point]:
         return [self.defaults()]
 

@@ -17,7 +17,14 @@ from bodqn_nav.errors import InputError, Unavailable
 
 MAX_SOURCE_BYTES = 2**20
 PREFIX = "_bodqn_own_"
-EXTRAS = {"stable_baselines3": "sb3", "ale_py": "atari", "cv2": "atari", "Box2D": "box2d", "pygame": "box2d"}
+EXTRAS = {
+    "stable_baselines3": "sb3",
+    "ale_py": "atari",
+    "cv2": "atari",
+    "Box2D": "box2d",
+    "pygame": "box2d",
+    "ray": "ray",
+}
 """The extra of bodqn that installs each module."""
 
 
@@ -49,10 +56,10 @@ def load(name: str, source: str) -> Callable[..., Any]:
 @functools.cache
 def _module(home: str, source: str) -> types.ModuleType:
     module = types.ModuleType(f"{PREFIX}{_module.cache_info().misses}")
-    spec = None if home.endswith(".py") else importlib.util.find_spec(home)
-    module.__file__, module.__package__ = home, spec.parent if spec else ""
     sys.modules[module.__name__] = module  # as dataclasses and Numba expect
     with explained(home):
+        spec = None if home.endswith(".py") else importlib.util.find_spec(home)
+        module.__file__, module.__package__ = home, spec.parent if spec else ""
         exec(compile(source, home, "exec"), vars(module))
     return module
 

@@ -78,6 +78,7 @@ PRESETS: dict[str, dict[str, Any]] = {
         "objective": "training_reward",
         "trial": {"episodes": 200},
         "final": {"episodes": 200},
+        "trials": 50,
         "minutes": 240,
     }
 }

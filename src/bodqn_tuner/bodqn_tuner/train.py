@@ -15,7 +15,7 @@ RECORD, CHECKPOINT = "training.json", "checkpoint.npz"
 
 
 def train(
-    config: TrainConfig, folder: Path, show: Callable[[Progress], None] = lambda _: None
+    config: TrainConfig, folder: Path, show: Callable[[Progress], None] = lambda _: None, device: str | None = None
 ) -> tuple[TrainConfig, Result]:
     """Train to the end of the budget, and write the policy that did best in validation.
 
@@ -37,7 +37,10 @@ def train(
         trial = config.make_trial({}, config.seed, config.budget)
         saved = checkpoint.read_bytes() if checkpoint.exists() else None
         result = run_trial(
-            replace(trial, keep=True, checkpoint=saved, test=0 if config.navigation else config.test_episodes), report
+            replace(
+                trial, keep=True, checkpoint=saved, device=device, test=0 if config.navigation else config.test_episodes
+            ),
+            report,
         )
         if result.failure:
             raise InputError(f"{result.failure}; try a lower learner.learning_rate")

@@ -1,6 +1,5 @@
 """`bodqn tune`: a study, from its settings to its folder of results."""
 
-import contextlib
 import json
 import time
 from collections.abc import Callable
@@ -21,7 +20,7 @@ from bodqn_tuner.study.store import Store
 from bodqn_tuner.study.study import Status, Study
 from bodqn_tuner.study.tracking import tracking
 from bodqn_tuner.study.trial import RUN_TRIAL
-from bodqn_tuner.study.workers import Dispatcher, LocalWorkers
+from bodqn_tuner.study.workers import Dispatcher, given_or_local
 
 BUILTIN_SHARE = 0.3
 """Of the minutes of a Gazebo study that starts with a built-in one."""
@@ -46,7 +45,7 @@ def tune(
         if config.starting_policy:
             write_atomically(folder / STARTING_POLICY, config.starting_policy.content)
 
-        with contextlib.nullcontext(trainers) if trainers else LocalWorkers(RUN_TRIAL, workers) as dispatcher:
+        with given_or_local(trainers, RUN_TRIAL, workers) as dispatcher:
             study = Study(
                 config, Space(config.space), stored, dispatcher, config.make_trial, show, started, tracker.add
             )

@@ -1,6 +1,5 @@
 """Deep Q-learning, for vector observations and discrete actions."""
 
-import json
 import math
 from typing import Any
 
@@ -24,10 +23,32 @@ from bodqn_tuner.agents.learner import (
 from bodqn_tuner.agents.network import Network, Pass, fastest_dtype
 from bodqn_tuner.agents.replay import Batch, Replay
 from bodqn_tuner.agents.settings import DqnSettings
+from bodqn_tuner.sim.rng import streams, uniform
 
 WARM_UP = 1000
 """Steps of experience before the first update."""
 AVERAGE_EVERY = 8
+BETAS, ADAM_EPSILON = (0.9, 0.999), 1e-8
+
+
+def epsilon_at(settings: DqnSettings, progress: float) -> float:
+    falling = max(1 - progress / settings.exploration_share, 0.0)
+    return settings.final_exploration + (settings.exploration - settings.final_exploration) * falling
+
+
+def rate_at(settings: DqnSettings, progress: float) -> float:
+    return settings.learning_rate * (1 - progress if settings.anneal else 1.0)
+
+
+def average_share(settings: DqnSettings, updates: int) -> float:
+    """Return how far the mean of the weights moves now. Early on, it spans only a tenth of the updates."""
+    if updates % AVERAGE_EVERY or settings.averaging == 1:
+        return 0.0
+    return min(max(settings.averaging, 10 / updates) * AVERAGE_EVERY, 1.0)
+
+
+def is_averaged(settings: DqnSettings, updates: int) -> bool:
+    return settings.averaging < 1 and updates >= AVERAGE_EVERY
 
 
 class Dqn(Learner):
@@ -53,8 +74,9 @@ class Dqn(Learner):
             self.network.load(start.parameters)
         self._target.load(self.network.parameters)
         self._moments = torch.zeros(2, len(self.network.parameters))
-        self._rng = np.random.default_rng(seed)
-        self._replay = Replay(settings.replay_size, env.num_envs, inputs, int(self._rng.integers(2**63)))
+        rng = np.random.default_rng(seed)
+        self._explorers = streams(rng, env.num_envs)
+        self.replay = Replay(settings.replay_size, env.num_envs, inputs, streams(rng, settings.batch_size))
 
         # One forward pass serves the batch, the environments and, for double Q-learning, the next states.
         size = settings.batch_size
@@ -67,37 +89,34 @@ class Dqn(Learner):
         self._slope = torch.zeros(size, sizes[-1])
 
         self._observations[:] = flattened(env, env.observations)
-        self._replay.begin(self._observations)
+        self.replay.begin(self._observations)
 
     @torch.inference_mode()
     def step(self, progress: float) -> None:
         settings, size = self.settings, self.settings.batch_size
         learning = self.env.steps >= WARM_UP
         if learning:
-            self._replay.sample(settings.n_step, self._batch)
+            self.replay.sample(settings.n_step, self._batch)
         values = self._online_pass.forward().numpy()
-
-        falling = max(1 - progress / settings.exploration_share, 0.0)
-        epsilon = settings.final_exploration + (settings.exploration - settings.final_exploration) * falling
-        self._explore(values[size : size + self.env.num_envs], epsilon)
+        self._explore(values[size : size + self.env.num_envs], epsilon_at(settings, progress))
 
         if learning:
             next_values = self._target_pass.forward().numpy()
             preferences = values[-size:] if settings.double else next_values
-            error = huber_slope(values, preferences, next_values, self._batch, self._slope.numpy())
+            error = _slopes(values, preferences, next_values, self._batch, self._slope.numpy())
             if not math.isfinite(error):
                 raise Diverged(f"the Q-values diverged after {self.updates} updates")
             self._online_pass.backward(self._slope)
-            self._update(settings.learning_rate * (1 - progress if settings.anneal else 1))
+            self._update(rate_at(settings, progress))
 
     def _explore(self, values: np.ndarray, epsilon: float) -> None:
         actions, restarting = np.empty(len(values), np.int64), self.env.ended
-        epsilon_greedy(values, epsilon, self._rng.random(len(values)), actions)
+        _choose(values, epsilon, self._explorers, actions)
         observations, rewards, terminated, _, info = self.env.step(actions)
         # A timeout is not terminal: the state has no clock, so it says nothing about the state's value.
         discounts = ~terminated * self.settings.discount ** (info["duration"] if self._timed else 1.0)
         self._observations[:] = flattened(self.env, observations)
-        self._replay.add(actions, rewards, discounts, restarting, self._observations)
+        self.replay.add(actions, rewards, discounts, restarting, self._observations)
 
     def _update(self, learning_rate: float) -> None:
         self.updates += 1
@@ -111,26 +130,24 @@ class Dqn(Learner):
             [],
             [torch.full((), self.updates, dtype=torch.float32)],
             lr=learning_rate,
-            beta1=0.9,
-            beta2=0.999,
+            beta1=BETAS[0],
+            beta2=BETAS[1],
             weight_decay=0.0,
-            eps=1e-8,
+            eps=ADAM_EPSILON,
             amsgrad=False,
             maximize=False,
         )
         self.network.refresh()
         if self.updates % self.settings.target_period == 0:
             self._target.load(parameters)
-        if self.updates % AVERAGE_EVERY == 0 and self.settings.averaging < 1:
-            # Early on, a mean over the last tenth of the updates forgets the random start.
-            share = max(self.settings.averaging, 10 / self.updates) * AVERAGE_EVERY
-            self._average.parameters.lerp_(parameters, min(share, 1.0))
+        if share := average_share(self.settings, self.updates):
+            self._average.parameters.lerp_(parameters, share)
 
     @torch.inference_mode()
     def policy(self) -> Network:
         """Return the network to deploy, in float32."""
         if self._policy_at != self.updates:
-            averaged = self.settings.averaging < 1 and self.updates >= AVERAGE_EVERY
+            averaged = is_averaged(self.settings, self.updates)
             self._policy.load((self._average if averaged else self.network).parameters)
             self._policy_at = self.updates
         return self._policy
@@ -143,61 +160,74 @@ class Dqn(Learner):
         return self.policy().as_sequential()
 
     def save(self) -> Arrays:
-        counters = {"updates": self.updates, "rng": self._rng.bit_generator.state}
-        return self._arrays() | {"counters": np.array(json.dumps(counters)), "replay": self._replay.filled()}
+        return self.arrays() | {"updates": np.array(self.updates), "replay": self.replay.filled()}
 
     @torch.inference_mode()
     def load(self, saved: Arrays) -> None:
-        copy_into(self._arrays(), saved)
-        self._replay.filled()[...] = saved["replay"]
-        counters = json.loads(saved["counters"].item())
-        self.updates, self._rng.bit_generator.state = counters["updates"], counters["rng"]
+        copy_into(self.arrays(), saved)
+        self.replay.filled()[...] = saved["replay"]
+        self.updates = int(saved["updates"])
         self.network.refresh()
         self._target.refresh()
         if not np.array_equal(now := flattened(self.env, self.env.observations), self._observations):
             self._observations[:] = now
-            self._replay.interrupt(self._observations)
+            self.replay.interrupt(self._observations)
 
-    def _arrays(self) -> dict[str, np.ndarray]:
+    def arrays(self) -> dict[str, np.ndarray]:
+        """Return views of the arrays that change during training, but for the replay buffer."""
         return {
             "network": self.network.parameters.numpy(),
             "target": self._target.parameters.numpy(),
             "average": self._average.parameters.numpy(),
             "moments": self._moments.numpy(),
-            "cursor": self._replay.cursor,
+            "stored": self.replay.steps,
+            "draws": self.replay.draws,
+            "explorers": self._explorers,
             "observations": self._observations,
         }
 
 
 @kernel
-def _best(values: np.ndarray) -> int:
-    best = 0
+def best(values: np.ndarray) -> int:
+    found = 0
     for action in range(1, len(values)):
-        best = action if values[action] > values[best] else best
-    return best
+        found = action if values[action] > values[found] else found
+    return found
 
 
 @kernel
-def epsilon_greedy(values: np.ndarray, epsilon: float, luck: np.ndarray, actions: np.ndarray) -> None:
-    """Choose from `values`, shape (n, actions). `luck` is uniform in [0, 1), and so is luck / epsilon below it."""
+def epsilon_greedy(values: np.ndarray, epsilon: float, luck: float) -> int:
+    """`luck` is uniform in [0, 1), and so is luck / epsilon below it."""
+    return int(luck / epsilon * len(values)) if luck < epsilon else best(values)
+
+
+@kernel
+def _choose(values: np.ndarray, epsilon: float, explorers: np.ndarray, actions: np.ndarray) -> None:
     for i in range(len(actions)):
-        actions[i] = int(luck[i] / epsilon * values.shape[1]) if luck[i] < epsilon else _best(values[i])
+        actions[i] = epsilon_greedy(values[i], epsilon, uniform(explorers[i], 0.0, 1.0))
 
 
 @kernel
-def huber_slope(
+def huber_slope(values: np.ndarray, action: int, target: float, batch_size: int, slope: np.ndarray) -> float:
+    """Write the slope of the mean Huber loss by one sample's `values`, and return its absolute error."""
+    error = values[action] - target
+    for other in range(len(slope)):
+        slope[other] = 0.0
+    slope[action] = min(max(error, -1.0), 1.0) / batch_size
+    return abs(error)
+
+
+@kernel
+def target_of(total: float, discount: float, preferences: np.ndarray, next_values: np.ndarray) -> float:
+    return total + discount * next_values[best(preferences)]
+
+
+@kernel
+def _slopes(
     values: np.ndarray, preferences: np.ndarray, next_values: np.ndarray, batch: Batch, slope: np.ndarray
 ) -> float:
-    """Write the slope of the mean Huber loss by `values`, and return the summed absolute error.
-
-    target = return + discount * next_values[argmax preferences]
-    """
     total = 0.0
     for i in range(len(slope)):
-        target = batch.returns[i] + batch.discounts[i] * next_values[i, _best(preferences[i])]
-        error = values[i, batch.actions[i]] - target
-        for action in range(slope.shape[1]):
-            slope[i, action] = 0.0
-        slope[i, batch.actions[i]] = min(max(error, -1.0), 1.0) / len(slope)
-        total += abs(error)
+        target = target_of(batch.returns[i], batch.discounts[i], preferences[i], next_values[i])
+        total += huber_slope(values[i], batch.actions[i], target, len(slope), slope[i])
     return total

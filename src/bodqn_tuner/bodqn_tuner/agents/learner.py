@@ -64,6 +64,9 @@ class Experience(VectorWrapper):
             self._rewards[which] = self._lengths[which] = 0
         return self.observations
 
+    def add_episodes(self, rows: np.ndarray) -> None:
+        self.episodes += [Episode(int(end), reward, int(length)) for end, reward, length in rows.tolist()]
+
     def unfinished(self) -> dict[str, np.ndarray]:
         """Return views of what it knows of the episodes under way, for an environment whose state can be stored."""
         return {"observations": self.observations, "ended": self.ended, "sums": self._rewards, "lengths": self._lengths}

@@ -19,6 +19,19 @@ VERDICT_FACTOR = 3
 """Fine-tuning in Gazebo is validated only before and after, but on this many times the episodes."""
 
 
+def graded(episodes: np.ndarray, driven: np.ndarray) -> tuple[Scores, np.ndarray]:
+    """Return the scores of episodes that have ended, and each one's grade.
+
+    A success earns 0.9 + 0.1 * shortest / driven, a timeout up to 0.2 for how near it came, and a collision
+    nothing. That is quieter than the success rate, and still ranks policies that never arrive.
+    """
+    outcomes, shortest, closest = episodes["outcome"], episodes["shortest"].clip(1e-9), episodes["closest"]
+    grades = (outcomes == SUCCESS) * (0.9 + 0.1 * shortest / np.maximum(shortest, driven))
+    grades += (outcomes == TIMEOUT) * 0.2 * (1 - closest / shortest)
+    means = {"validation": grades, "success_rate": outcomes == SUCCESS, "collision_rate": outcomes == COLLISION}
+    return {name: float(values.mean()) for name, values in means.items()}, grades
+
+
 class NavigationTask(Task):
     env: NavigationVectorEnv
     headline = "success_rate"
@@ -35,34 +48,37 @@ class NavigationTask(Task):
             self.validate_at = GAZEBO_VALIDATES_AT
 
     def validate(self, act: Act, share: float) -> tuple[Scores, np.ndarray]:
-        count = min(max(round(share * self._episodes), FEWEST_EPISODES), self._episodes)
-        return self._play(act, Split.VALIDATION, count, self._episodes)
+        return self._play(act, self.validation_env(share), self._validation_count(share))
 
     def test(self, act: Act, episodes: int) -> Scores:
-        count = min(episodes * len(self._settings.places()), MOST_ROBOTS)
-        return self._play(act, Split.TEST, count, count)[0]
+        return self._play(act, self.test_env(episodes), self._test_count(episodes))[0]
 
-    def _play(self, act: Act, split: Split, count: int, worlds: int) -> tuple[Scores, np.ndarray]:
-        """Drive the bare policy. All trials get the same episodes, noise included.
+    def _validation_count(self, share: float) -> int:
+        return min(max(round(share * self._episodes), FEWEST_EPISODES), self._episodes)
 
-        A success earns 0.9 + 0.1 * shortest / driven, a timeout up to 0.2 for how near it came, and a collision
-        nothing. That is quieter than the success rate, and still ranks policies that never arrive.
-        """
-        if (split, count) not in self._scoring:
-            settings = self._settings.model_copy(update={"robots": count, "worlds": worlds})
-            self._scoring[split, count] = NavigationVectorEnv(settings, split)
-        env = self._shown = self._scoring[split, count]
-        rounds = []  # Gazebo drives one episode at a time
-        for first in range(0, count, env.num_envs):
+    def _test_count(self, episodes: int) -> int:
+        return min(episodes * len(self._settings.places()), MOST_ROBOTS)
+
+    def validation_env(self, share: float) -> NavigationVectorEnv:
+        return self._scoring_env(Split.VALIDATION, self._validation_count(share), self._episodes)
+
+    def test_env(self, episodes: int) -> NavigationVectorEnv:
+        return self._scoring_env(Split.TEST, self._test_count(episodes), self._test_count(episodes))
+
+    def _scoring_env(self, split: Split, robots: int, worlds: int) -> NavigationVectorEnv:
+        if (split, robots) not in self._scoring:
+            settings = self._settings.model_copy(update={"robots": robots, "worlds": worlds})
+            self._scoring[split, robots] = NavigationVectorEnv(settings, split)
+        return self._scoring[split, robots]
+
+    def _play(self, act: Act, env: NavigationVectorEnv, count: int) -> tuple[Scores, np.ndarray]:
+        """Drive the bare policy. All trials get the same episodes, noise included."""
+        self._shown, rounds = env, []
+        for first in range(0, count, env.num_envs):  # Gazebo drives one episode at a time
             env.play(act, first)
             rounds.append((env.episodes.copy(), env.simulator.bodies["driven"].copy()))
         self._shown = self.env
-        episodes, driven = map(np.concatenate, zip(*rounds, strict=True))
-        outcomes, shortest, closest = episodes["outcome"], episodes["shortest"].clip(1e-9), episodes["closest"]
-        grades = (outcomes == SUCCESS) * (0.9 + 0.1 * shortest / np.maximum(shortest, driven))
-        grades += (outcomes == TIMEOUT) * 0.2 * (1 - closest / shortest)
-        means = {"validation": grades, "success_rate": outcomes == SUCCESS, "collision_rate": outcomes == COLLISION}
-        return {name: float(values.mean()) for name, values in means.items()}, grades
+        return graded(*map(np.concatenate, zip(*rounds, strict=True)))
 
     def export(self, network: torch.nn.Sequential, training: dict[str, Any]) -> bytes:
         environment = self._settings.model_dump(mode="json", exclude={"robot", "map", "world"})

@@ -10,20 +10,22 @@ WINDOW = 20
 """The paper scores training, and judges its convergence, over this many episodes."""
 CURVE_POINTS = 100
 
+Episodes = Sequence[Episode] | np.ndarray
 
-def training_scores(episodes: Sequence[Episode]) -> dict[str, float]:
+
+def training_scores(episodes: Episodes) -> dict[str, float]:
     """Return the paper's two measures and the reward per step, as far as they exist."""
-    rewards = [episode.reward for episode in episodes]
-    if not rewards or not np.isfinite(rewards).all():
+    _, rewards, lengths = np.reshape(episodes, (-1, len(Episode._fields))).T
+    if not len(rewards) or not np.isfinite(rewards).all():
         return {}
-    total, steps = sum(rewards[-WINDOW:]), sum(episode.length for episode in episodes[-WINDOW:])
-    scores = {"training_reward": total / len(rewards[-WINDOW:]), "reward_per_step": total / steps}
+    last = rewards[-WINDOW:]
+    scores = {"training_reward": float(last.mean()), "reward_per_step": float(last.sum() / lengths[-WINDOW:].sum())}
     if (count := episodes_to_convergence(rewards)) is not None:
         scores["episodes_to_convergence"] = count
     return scores
 
 
-def episodes_to_convergence(rewards: Sequence[float]) -> int | None:
+def episodes_to_convergence(rewards: Sequence[float] | np.ndarray) -> int | None:
     """Return the episode from which the moving mean stays within 5% of its maximum for WINDOW episodes."""
     if len(rewards) < 2 * WINDOW - 1:
         return None
@@ -33,7 +35,7 @@ def episodes_to_convergence(rewards: Sequence[float]) -> int | None:
     return int(lasting[0]) + WINDOW if len(lasting) else None
 
 
-def reward_curve(episodes: Sequence[Episode]) -> list[tuple[float, float]]:
+def reward_curve(episodes: Episodes) -> list[tuple[float, float]]:
     """Return (steps, mean reward) for up to CURVE_POINTS runs of episodes."""
-    parts = np.array_split(np.array(episodes), min(CURVE_POINTS, len(episodes))) if episodes else []
+    parts = np.array_split(np.array(episodes), min(CURVE_POINTS, len(episodes))) if len(episodes) else []
     return [(float(part[-1, 0]), round(float(part[:, 1].mean()), 4)) for part in parts]

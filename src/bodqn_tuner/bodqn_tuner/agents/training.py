@@ -23,6 +23,7 @@ from bodqn_tuner.agents.learner import Diverged, Episode, Experience
 from bodqn_tuner.agents.navigation_task import NavigationTask
 from bodqn_tuner.agents.settings import DqnSettings, learner_of
 from bodqn_tuner.agents.task import Scores, Task
+from bodqn_tuner.batched.single import DeviceDqn
 from bodqn_tuner.sim.environments import Environment, environment_of
 from bodqn_tuner.sim.gym_settings import GymSettings
 from bodqn_tuner.sim.settings import EnvironmentSettings
@@ -58,6 +59,10 @@ def try_out(trial: Trial) -> None:
             raise InputError(f"{trial.learner}: needs a policy_network, for the robot to run")
 
 
+def as_test(named: Scores) -> Scores:
+    return {"test" if name == "validation" else f"test_{name}": value for name, value in named.items()}
+
+
 def _make_task(environment: Environment, fine_tuning: bool = False) -> Task:
     return GymTask(environment) if isinstance(environment, GymSettings) else NavigationTask(environment, fine_tuning)
 
@@ -80,7 +85,8 @@ class Training:
         # An environment whose state is not stored must not repeat its first episodes.
         self._env = Experience(self.task.env, (trial.seed + header.get("steps", 0)) % 2**32)
         start = [network_of(PolicyFile(trial.start, "the starting policy"))] if trial.start else []
-        self.learner = self._settings.learner_class()(self._env, self._settings, trial.seed, *start)
+        kind = functools.partial(DeviceDqn, device=trial.device) if trial.device else self._settings.learner_class()
+        self.learner = kind(self._env, self._settings, trial.seed, *start)
         self._marks = self.task.validate_at if trial.keep else (trial.until,)
         self._marks, self._share = (
             (self._marks, trial.until) if trial.threshold is None else (THRESHOLD_AT, THRESHOLD_SHARE)
@@ -159,8 +165,7 @@ class Training:
             self._policy = self.task.export(network, self._provenance(result)) if network else b""
 
     def _test(self) -> Scores:
-        named = self.task.test(self._act, self._trial.test) if self._trial.test else {}
-        return {"test" if name == "validation" else f"test_{name}": value for name, value in named.items()}
+        return as_test(self.task.test(self._act, self._trial.test)) if self._trial.test else {}
 
     def _best_scores(self) -> Scores:
         """A starting policy is beaten only by more than the standard error of the gain on the same episodes."""
@@ -207,7 +212,7 @@ class Training:
         with checkpoint.reading(content) as groups:
             own = groups["trial"]
             self._env.steps, self._seconds = header["steps"], header["seconds"]
-            self._env.episodes = [Episode(int(end), reward, int(n)) for end, reward, n in own["episodes"].tolist()]
+            self._env.add_episodes(own["episodes"])
             self._start_grades, self._policy = own["start_grades"], own["policy"].tobytes()
             self._validations = header["validations"] if self._trial.keep else []
             checkpoint.copy_into(self._state_of_env(), groups["env"])

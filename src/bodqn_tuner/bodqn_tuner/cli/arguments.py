@@ -48,6 +48,7 @@ def parser() -> argparse.ArgumentParser:
         each.add_argument("--preset", choices=["paper"], help="follow the paper's protocol")
         each.add_argument("--trials", type=_number(1, 10_000), metavar="N", help="the most settings to try")
         each.add_argument("--earlier", type=Path, metavar="DIR", help="start from this study's trials")
+        each.add_argument("--ray", metavar="ADDRESS", help="run the trials on the Ray cluster whose head is HOST:PORT")
     minutes = _number(0.01, 10**6, whole=False)
     tune.add_argument("--minutes", type=minutes, metavar="M", help="for all of it (10; in Gazebo, 27)")
     tune.add_argument("--method", choices=METHODS, metavar="NAME", help=", ".join(METHODS))
@@ -81,6 +82,7 @@ def parser() -> argparse.ArgumentParser:
         else:
             each.add_argument("--out", type=Path, required=True, metavar="DIR", help="run again on it to resume")
             each.add_argument("--start", metavar="POLICY", help="fine-tune this, or start from 'scratch'")
+            each.add_argument("--device", choices=["cpu", "cuda"], help="where to train (cpu)")
             each.add_argument("--robot", metavar="NAME|PROFILE.yaml", help="(turtlebot3_burger)")
         place.add_argument("--map", type=Path, metavar="MAP.yaml", help="a ROS map")
         place.add_argument("--world", type=Path, metavar="WORLD.yaml", help="a world file")

@@ -2,14 +2,18 @@
 
 import json
 from argparse import Namespace
+from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from bodqn_nav.errors import InputError
 from bodqn_tuner.cli.display import print_files, print_table, progress
 from bodqn_tuner.evaluation.tables import comparison_table, methods_table, metrics_table
 from bodqn_tuner.folder import BEST, COMPARISON, POLICY, REPORT
-from bodqn_tuner.study.workers import usable_cores
+from bodqn_tuner.study.workers import Dispatcher, usable_cores
+
+if TYPE_CHECKING:
+    from bodqn_tuner.config import RunConfig
 
 PICTURES = (".png", ".svg", ".pdf")
 
@@ -28,6 +32,33 @@ def _check_output(path: Path | None, suffixes: tuple[str, ...]) -> None:
         raise InputError(f"{path}: the name should end in {' or '.join(suffixes)}")
     if path and not path.parent.is_dir():
         raise InputError(f"{path}: the folder does not exist")
+
+
+def _device(arguments: Namespace, config: "RunConfig") -> str | None:
+    """Return the name of the GPU, if one is wanted, once it is known to be usable."""
+    if arguments.device != "cuda":
+        return None
+    config.check_for_gpu()
+    from bodqn_tuner.batched.device import make_device
+
+    make_device(arguments.device)
+    return arguments.device
+
+
+def _trainers(arguments: Namespace, config: "RunConfig") -> AbstractContextManager[Dispatcher | None]:
+    """Return what runs the trials, if not local workers."""
+    if arguments.ray and arguments.device == "cuda":
+        raise InputError("--ray runs trials on CPUs; give it or --device cuda")
+    if device := _device(arguments, config):
+        from bodqn_tuner.batched.dispatch import on_device
+
+        return on_device(device)
+    if arguments.ray:
+        from bodqn_tuner import luggage
+        from bodqn_tuner.study.ray_workers import RayWorkers
+
+        return RayWorkers(arguments.ray, luggage.RUN_PACKED, luggage.pack)
+    return nullcontext()
 
 
 def _policy_line(folder: Path, usual: str, navigation: bool) -> dict[Path, str]:
@@ -51,8 +82,8 @@ def tune(arguments: Namespace) -> None:
     from bodqn_tuner.tune import tune
 
     folder, workers = arguments.out, arguments.workers or usable_cores()
-    with progress() as show:
-        scores = tune(config, folder, workers, lambda status: show(*status), arguments.started)
+    with _trainers(arguments, config) as trainers, progress() as show:
+        scores = tune(config, folder, workers, lambda status: show(*status), arguments.started, trainers)
     print_table(*comparison_table(scores))
     print_files(
         {
@@ -71,9 +102,9 @@ def compare(arguments: Namespace) -> None:
     config = load(TuneConfig, arguments.file, _options(arguments, "minutes", "trials", "earlier"), arguments.preset)
     from bodqn_tuner.compare import compare
 
-    with progress() as show:
-        workers = arguments.workers or usable_cores()
-        summary = compare(config, arguments.out, arguments.methods, arguments.repeats, workers, lambda s: show(*s))
+    with _trainers(arguments, config) as trainers, progress() as show:
+        counts = (arguments.repeats, arguments.workers or usable_cores())
+        summary = compare(config, arguments.out, arguments.methods, *counts, lambda status: show(*status), trainers)
     if arguments.json:
         print(json.dumps(summary, indent=2))
     else:
@@ -99,7 +130,7 @@ def train(arguments: Namespace) -> None:
             latest = f", validation {form.format(news.scores[name])}" if news.scores else ""
             show(f"training: {news.share:.0%}{latest}", news.share, None)
 
-        config, result = train(config, arguments.out, report)
+        config, result = train(config, arguments.out, report, _device(arguments, config))
     if config.navigation:
         with progress() as show:
             scores = compare_on_test_worlds(

@@ -76,7 +76,7 @@ class TrainerNodes:
                 self._attend(name, trainer)
         self._on_wait()
         events, self._events = self._events, []
-        return events + [Event(key, "progress", Progress(0.0, {})) for key in self._waiting]  # waiting is no hang
+        return events + [Event(key, "waiting", None) for key in self._waiting]
 
     def _on_heartbeat(self, action: String) -> None:
         if action.data not in self.trainers:

@@ -45,6 +45,15 @@ class Method(ABC):
     def propose(self, history: History, pending: Sequence[Proposal], progress: float) -> Proposal | None:
         """Return a new trial, or None if there is none to try until more is known."""
 
+    def propose_many(
+        self, history: History, pending: Sequence[Proposal], progress: float, count: int
+    ) -> list[Proposal]:
+        """Return up to `count` new trials, for workers that are free at the same time."""
+        proposals: list[Proposal] = []
+        while len(proposals) < count and (proposal := self.propose(history, [*pending, *proposals], progress)):
+            proposals.append(proposal)
+        return proposals
+
     def promote(self, history: History, pending: Sequence[Proposal], progress: float) -> Proposal | None:
         """Return a paused trial that should go on. This is asked first."""
         return None

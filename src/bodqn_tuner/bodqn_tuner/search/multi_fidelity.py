@@ -1,11 +1,11 @@
 """GP-UCB in which a trial pauses at each rung, and goes on only while it may yet be the best."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 
 import numpy as np
 
-from bodqn_tuner.search.gp_ucb import GpUcb
+from bodqn_tuner.search.gp_ucb import GpUcb, Valuation
 from bodqn_tuner.search.methods import RUNGS, History, Observation, Proposal, continuation, latest
 from bodqn_tuner.search.space import Space
 from bodqn_tuner.search.surrogate import Surrogate, log_costs
@@ -26,34 +26,36 @@ class MultiFidelity(GpUcb):
     def __init__(self, space: Space, seed: int, initial_trials: int, patience: int, earlier: History = ()) -> None:
         super().__init__(space, seed, initial_trials, patience, earlier)
         self._costs = Surrogate(space, log_costs)
+        self._ranked: list[Observation] = []
+        self._ranked_at = (0, False)
 
     def promote(self, history: History, pending: Sequence[Proposal], progress: float) -> Proposal | None:
-        trials, busy = latest(history), {p.trial for p in pending}
-        alive = [o for o in trials.values() if math.isfinite(o.value)]
-        ending = progress >= LAST_LAP
-        if not alive or (len(trials) + len(pending) < self._initial_trials and not ending):
+        ending, busy = progress >= LAST_LAP, {p.trial for p in pending}
+        if len(latest(history)) + len(pending) < self._initial_trials and not ending:
             return None
-        mean, deviation = self._surrogate.update(history).predict(self._space.encode([o.point for o in alive]))
-        incumbent = max((m for m, o in zip(mean, alive, strict=True) if o.fidelity == 1), default=-math.inf)
+        if self._ranked_at != (len(history), ending):
+            self._ranked, self._ranked_at = self._worth_promoting(history, ending), (len(history), ending)
+        return next((continuation(paused) for paused in self._ranked if paused.trial not in busy), None)
+
+    def _worth_promoting(self, history: History, ending: bool) -> list[Observation]:
+        """Return paused trials, the most promising first."""
+        alive = [o for o in latest(history).values() if math.isfinite(o.value)]
+        bars = {rung: -math.inf if ending else _bar(history, rung) for rung in RUNGS[:-1]}
+        rivals = [o for o in alive if o.fidelity == 1 or o.value >= bars[o.fidelity]]
+        if all(o.fidelity == 1 for o in rivals):
+            return []
+        mean, deviation = self._surrogate.update(history).predict(self._space.encode([o.point for o in rivals]))
+        incumbent = max((m for m, o in zip(mean, rivals, strict=True) if o.fidelity == 1), default=-math.inf)
         bounds = mean + (0.0 if ending else OPTIMISM) * deviation
-        for index in np.argsort(-bounds):
-            paused = alive[index]
-            if bounds[index] < incumbent:
-                break
-            if paused.fidelity < 1 and paused.trial not in busy and (ending or _leads(paused, history)):
-                return continuation(paused)
-        return None
+        return [rivals[i] for i in np.argsort(-bounds) if bounds[i] >= incumbent and rivals[i].fidelity < 1]
 
-    def _acquisition(
-        self, history: History, pending: Sequence[Proposal], progress: float
-    ) -> Callable[[np.ndarray], np.ndarray]:
-        bound = super()._acquisition(history, pending, progress)
-        if len(history) < 2:
-            return bound
+    def _bias(self, history: History, pending: Sequence[Proposal], progress: float) -> Valuation:
+        bias = super()._bias(history, pending, progress)
         costs, thrift = self._costs.update(history), THRIFT * max(1 - progress, 0.0)
-        return lambda units: bound(units) - thrift * costs.predict(units)[0]
+        return lambda units: bias(units) - thrift * costs.predict(units)[0]
 
 
-def _leads(paused: Observation, history: History) -> bool:
-    rung = [o.value for o in history if o.fidelity == paused.fidelity]
-    return sum(value > paused.value for value in rung) < math.floor(LEADING_SHARE * len(rung))
+def _bar(history: History, rung: float) -> float:
+    """Return the lowest score that is in a rung's leading share."""
+    values = sorted((o.value for o in history if o.fidelity == rung), reverse=True)
+    return min(values[: math.floor(LEADING_SHARE * len(values))], default=math.inf)

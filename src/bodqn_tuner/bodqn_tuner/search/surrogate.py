@@ -1,5 +1,6 @@
 """A Gaussian process over the settings and the training budget."""
 
+import copy
 import math
 import warnings
 from collections.abc import Callable, Sequence
@@ -70,20 +71,20 @@ class Surrogate:
         """Return the mean and the deviation at rows of the unit cube."""
         return _moments(self._model, self._inputs(units, fidelity))
 
-    def expecting(
-        self, units: np.ndarray, fidelities: Sequence[float]
-    ) -> Callable[[np.ndarray], tuple[np.ndarray, np.ndarray]]:
-        """Return `predict` as if running trials had scored their mean, which takes away their uncertainty."""
+    def covariance(self, units: np.ndarray) -> tuple[np.ndarray, float]:
+        """Return the covariance of the means at the whole budget, and the variance of a score's noise."""
+        with torch.no_grad():
+            posterior = self._model.posterior(self._inputs(units, 1.0))
+            return posterior.distribution.covariance_matrix.numpy(), float(self._model.likelihood.noise)
+
+    def expecting(self, units: np.ndarray, fidelities: Sequence[float]) -> "Surrogate":
+        """Return a copy in which running trials have scored their mean, which takes away their uncertainty."""
         if not len(units):
-            return self.predict
-        inputs = self._inputs(units, fidelities)
-        means = _moments(self._model, inputs)[0]
-        all_inputs, outputs = (
-            torch.cat([self._model.train_inputs[0], inputs]),
-            np.append(self._model.train_targets, means),
-        )
-        model = self._build(all_inputs, outputs, len(outputs)).eval()
-        return lambda candidates: _moments(model, self._inputs(candidates, 1.0))
+            return self
+        inputs, expectant = self._inputs(units, fidelities), copy.copy(self)
+        outputs = np.append(self._model.train_targets, _moments(self._model, inputs)[0])
+        expectant._model = self._build(torch.cat([self._model.train_inputs[0], inputs]), outputs, len(outputs)).eval()
+        return expectant
 
     def _inputs(self, units: np.ndarray, fidelity: float | Sequence[float]) -> torch.Tensor:
         shortfall = np.broadcast_to(np.log(fidelity) / math.log(RUNGS[0]), len(units))

@@ -30,13 +30,11 @@ class BuiltinSimulator(Simulator):
 
     def aim(self, angles: np.ndarray, reach: float) -> None:
         cos, sin = np.cos(angles, dtype=np.float32), np.sin(angles, dtype=np.float32)
-        self._rays = Rays(cos, sin, float(reach), float(reach) if cos.min() < 0 else 0.0)
+        self.rays = Rays(cos, sin, float(reach), float(reach) if cos.min() < 0 else 0.0)
         self.ranges = np.empty((len(self.bodies), len(angles)), np.float32)
 
     def step(self) -> None:
-        _step_all(
-            self.bodies, self.wheels, self.movers, self.ranges, self._scene, self._crowd, self._chassis, self._rays
-        )
+        _step_all(self.bodies, self.wheels, self.movers, self.ranges, self.scene, self.crowd, self.chassis, self.rays)
 
 
 @kernel
@@ -51,15 +49,28 @@ def _step_all(
     rays: Rays,
 ) -> None:
     for i in range(len(bodies)):
-        body = bodies[i]
-        if body.order == REST:
-            continue
-        own_movers = movers[i, : crowd.counts[body.world]]
-        if body.order == PLACE:
-            place(body, wheels[i], own_movers, crowd.movers[body.world], scene, chassis)
-        else:
-            _advance(body, wheels[i], own_movers, crowd.corners, scene, chassis)
-        _scan(body, own_movers, scene, chassis, rays, ranges[i])
+        step_robot(bodies[i], wheels[i], movers[i], ranges[i], scene, crowd, chassis, rays)
+
+
+@kernel
+def step_robot(
+    body: Record,
+    wheels: Record,
+    movers: np.ndarray,
+    ranges: np.ndarray,
+    scene: Scene,
+    crowd: Crowd,
+    chassis: Chassis,
+    rays: Rays,
+) -> None:
+    if body.order == REST:
+        return
+    own_movers = movers[: crowd.counts[body.world]]
+    if body.order == PLACE:
+        place(body, wheels, own_movers, crowd.movers[body.world], scene, chassis)
+    else:
+        _advance(body, wheels, own_movers, crowd.corners, scene, chassis)
+    _scan(body, own_movers, scene, chassis, rays, ranges)
 
 
 @kernel
@@ -84,7 +95,7 @@ def _advance(
         body.clearance -= closing * seconds
         if body.clearance < CONTACT_RESOLUTION or elapsed >= body.period:
             body.clearance = clearance_of(body, movers, scene, chassis)
-    end_period(body, wheels, start, elapsed)
+    end_period(body, wheels, start, elapsed, chassis)
 
 
 @finite_kernel
@@ -99,4 +110,4 @@ def _scan(body: Record, movers: np.ndarray, scene: Scene, chassis: Chassis, rays
     for mover in movers:
         dx, dy = mover.x - x, mover.y - y
         cast_disc(cos * dx + sin * dy, cos * dy - sin * dx, mover.radius, rays, ranges)
-    measure(body, rays.reach, ranges)
+    measure(body, rays.reach, ranges, chassis)

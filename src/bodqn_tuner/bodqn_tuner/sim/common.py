@@ -29,6 +29,9 @@ class Chassis(NamedTuple):
     angular_acceleration: float
     lidar_x: float
     lidar_y: float
+    normals: np.ndarray
+    uniforms: np.ndarray
+    """The tables of its sensors' noise. As globals, they would not fit a GPU's constant memory."""
 
 
 @functools.lru_cache(maxsize=3)
@@ -47,9 +50,11 @@ class Simulator(ABC):
         self.worlds, self.robot = worlds, robot
         self.bodies = np.zeros(count, BODY)
         self.wheels = np.zeros(count, WHEELS)
-        self._scene, self._crowd = _packed(tuple(worlds))
-        self.movers = np.zeros((count, self._crowd.movers.shape[1]), MOVER)
-        self._chassis = Chassis(*(float(getattr(robot, name)) for name in Chassis._fields))
+        self.scene, self.crowd = _packed(tuple(worlds))
+        self.movers = np.zeros((count, self.crowd.movers.shape[1]), MOVER)
+        self.chassis = Chassis(
+            **{name: float(getattr(robot, name)) for name in Chassis._fields[:-2]}, normals=NORMALS, uniforms=UNIFORMS
+        )
         self.aim(angles, reach)
 
     @abstractmethod
@@ -105,9 +110,9 @@ def _ramp(velocity: float, target: float, acceleration: float, seconds: float) -
 
 
 @kernel
-def _update_odometry(body: Record, start: tuple[float, float, float]) -> None:
+def _update_odometry(body: Record, start: tuple[float, float, float], chassis: Chassis) -> None:
     dx, dy, turn = body.x - start[0], body.y - start[1], body.yaw - start[2]
-    distance, noise = math.sqrt(dx * dx + dy * dy), NORMALS[run(body, 2)]
+    distance, noise = math.sqrt(dx * dx + dy * dy), chassis.normals[run(body, 2)]
     stretch = 1 + body.odometry_noise * noise[0] / math.sqrt(max(distance, 1e-9))
     dx, dy = to_local(dx, dy, (0.0, 0.0, start[2] - body.odometry_yaw))
     body.odometry_x += stretch * dx
@@ -138,18 +143,20 @@ def move_movers(
 
 
 @kernel
-def end_period(body: Record, wheels: Record, start: tuple[float, float, float], seconds: float) -> None:
+def end_period(
+    body: Record, wheels: Record, start: tuple[float, float, float], seconds: float, chassis: Chassis
+) -> None:
     body.time += seconds
     wheels.older_v, wheels.older_w = wheels.last_v, wheels.last_w
     wheels.last_v, wheels.last_w = body.command_v, body.command_w
-    _update_odometry(body, start)
+    _update_odometry(body, start, chassis)
 
 
 @finite_kernel
-def measure(body: Record, farthest: float, ranges: np.ndarray) -> None:
+def measure(body: Record, farthest: float, ranges: np.ndarray, chassis: Chassis) -> None:
     """Turn true reciprocal ranges into measured ranges, in place."""
     reach, nothing = np.float32(farthest), np.float32(1 / farthest)
-    noise, luck = NORMALS[run(body, len(ranges))], UNIFORMS[run(body, len(ranges))]
+    noise, luck = chassis.normals[run(body, len(ranges))], chassis.uniforms[run(body, len(ranges))]
     deviation, dropout = np.float32(body.range_noise), np.float32(body.dropout)
     for i in range(len(ranges)):
         measured = np.fmin(np.fmax(np.float32(1) / ranges[i] + deviation * noise[i], np.float32(0)), reach)

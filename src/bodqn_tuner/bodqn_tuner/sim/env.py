@@ -55,22 +55,22 @@ class NavigationVectorEnv(VectorEnv):
     def __init__(self, settings: EnvironmentSettings, split: Split = Split.TRAINING) -> None:
         robot = settings.profile()
         self.num_envs = 1 if settings.in_gazebo else settings.robots
-        self._scaling, self._reward = state_scaling(robot), settings.reward
+        self.scaling, self._reward = state_scaling(robot), settings.reward
         extremes = np.array([[0.0] * (SECTORS + 1) + [-math.pi], [math.inf] * (SECTORS + 1) + [math.pi]], np.float32)
-        low, high = self._scaling(extremes)
+        low, high = self.scaling(extremes)
         self.single_observation_space = Box(low, high)
         self.single_action_space = Discrete(len(robot.actions))
         self.observation_space = batch_space(self.single_observation_space, self.num_envs)
         self.action_space = batch_space(self.single_action_space, self.num_envs)
 
-        self._pool, worlds = _pool(settings.training_places(), robot.radius, split, settings.worlds)
+        self.pool, worlds = _pool(settings.training_places(), robot.radius, split, settings.worlds)
         self.simulator = simulator_class(settings.simulator)(worlds, robot, self.num_envs, ANGLES, MAX_RANGE)
         self.episodes = np.zeros(self.num_envs, task.EPISODE)
         self.states = np.zeros((self.num_envs, STATE_SIZE), np.float32)
-        self._actions = np.array(robot.actions)
-        self._directions = np.array([np.cos(ANGLES), np.sin(ANGLES)], np.float32)
-        self._points = np.empty_like(self._directions)
-        self._rules = task.Rules(
+        self.commands = np.array(robot.actions)
+        self.directions = np.array([np.cos(ANGLES), np.sin(ANGLES)], np.float32)
+        self._points = np.empty_like(self.directions)
+        self.rules = task.Rules(
             **settings.reward.weights(),
             randomise=settings.randomise,
             varies_period=not settings.in_gazebo,  # whose lidar has one rate
@@ -96,10 +96,10 @@ class NavigationVectorEnv(VectorEnv):
         for i in np.flatnonzero(options.get("reset_mask", np.ones(self.num_envs, bool))).tolist():
             bodies["rng"][i] = self.np_random.integers(2**63)
             if "first_course" in options:
-                course = (options["first_course"] + i) % len(self._pool.courses)
-                task.begin(bodies[i], self.episodes[i], self._pool, course, 0, self._rules.speed)
+                course = (options["first_course"] + i) % len(self.pool.courses)
+                task.begin(bodies[i], self.episodes[i], self.pool, course, 0, self.rules.speed)
             else:
-                task.begin_at_random(bodies[i], self.episodes[i], self._pool, self._rules)
+                task.begin_at_random(bodies[i], self.episodes[i], self.pool, self.rules)
         return self._simulate()[0], {}
 
     def step(self, actions: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray, dict[str, Any]]:
@@ -150,8 +150,8 @@ class NavigationVectorEnv(VectorEnv):
     def view(self) -> dict[str, list[float]]:
         """Return the first robot's pose and radius, its goal, and the xs and ys of its returns, in its own frame."""
         body, ranges, robot = self.simulator.bodies[0], self.simulator.ranges[0], self.simulator.robot
-        course = self._pool.courses[self.episodes[0]["course"]]
-        xs, ys = (self._directions * ranges + [[robot.lidar_x], [robot.lidar_y]])[:, ranges < MAX_RANGE].tolist()
+        course = self.pool.courses[self.episodes[0]["course"]]
+        xs, ys = (self.directions * ranges + [[robot.lidar_x], [robot.lidar_y]])[:, ranges < MAX_RANGE].tolist()
         pose, goal = body[["x", "y", "yaw"]].tolist(), course[["goal_x", "goal_y"]].tolist()
         return {"pose": list(pose), "radius": [robot.radius], "goal": list(goal), "xs": xs, "ys": ys}
 
@@ -163,7 +163,7 @@ class NavigationVectorEnv(VectorEnv):
         actions = np.asarray(actions).astype(np.int64, casting="same_kind", copy=False)
         if actions.shape != (self.num_envs,):
             raise ValueError(f"expected {self.num_envs} actions, got shape {actions.shape}")
-        task.order_all(self.simulator.bodies, self.episodes, actions, self._actions, self._pool, self._rules, restart)
+        task.order_all(self.simulator.bodies, self.episodes, actions, self.commands, self.pool, self.rules, restart)
 
     def _simulate(self) -> tuple[np.ndarray, np.ndarray]:
         self.simulator.step()
@@ -172,14 +172,14 @@ class NavigationVectorEnv(VectorEnv):
             self.simulator.bodies,
             self.episodes,
             self.simulator.ranges,
-            self._directions,
+            self.directions,
             self._points,
-            self._pool,
-            self._rules,
+            self.pool,
+            self.rules,
             self.states,
             rewards,
         )
-        return self._scaling(self.states), rewards
+        return self.scaling(self.states), rewards
 
 
 def try_reward(settings: EnvironmentSettings) -> None:

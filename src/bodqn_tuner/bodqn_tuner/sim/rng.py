@@ -4,6 +4,13 @@ import numpy as np
 
 from bodqn_nav.jit import Record, kernel
 
+STREAM = np.dtype([("rng", "u8")])
+
+
+def streams(rng: np.random.Generator, count: int) -> np.ndarray:
+    """Return records for `uniform` that are independent, so that each can be drawn from by a thread of its own."""
+    return rng.integers(2**63, size=count, dtype=np.uint64).view(STREAM)
+
 
 @kernel
 def uniform(owner: Record, low: float, high: float) -> float:
@@ -17,13 +24,14 @@ def uniform(owner: Record, low: float, high: float) -> float:
 
 
 # A scan needs a number for every ray. It takes a run of them from a table, at the cost of drawing one.
+TABLE = 1 << 15
 _generator = np.random.default_rng(0)
-NORMALS = _generator.standard_normal(1 << 15, np.float32)
-UNIFORMS = _generator.random(1 << 15, np.float32)
+NORMALS = _generator.standard_normal(TABLE, np.float32)
+UNIFORMS = _generator.random(TABLE, np.float32)
 
 
 @kernel
 def run(owner: Record, count: int) -> slice:
     """Return a random run of `count` places in NORMALS or UNIFORMS."""
-    first = int(uniform(owner, 0.0, len(NORMALS) - count))
+    first = int(uniform(owner, 0.0, TABLE - count))
     return slice(first, first + count)

@@ -80,10 +80,10 @@ def distance_to_obstacles(scene: Scene, world: int, x: float, y: float, reach: f
             along = np.fmin(np.fmax(-(ax * ex + ay * ey) / (ex * ex + ey * ey), zero), one)
             dx, dy = ax + along * ex, ay + along * ey
             squared = min(squared, to_bits(dx * dx + dy * dy))
-        bits = to_bits(np.sqrt(from_bits(squared)))
+        bits = to_bits(math.sqrt(from_bits(squared)))
         for i in range(np.uint64(chunk.first_disc), np.uint64(chunk.end_disc)):
             dx, dy = scene.discs[0, i] - px, scene.discs[1, i] - py
-            bits = min(bits, to_bits(np.fmax(np.sqrt(dx * dx + dy * dy) - scene.discs[2, i], zero)))
+            bits = min(bits, to_bits(np.fmax(math.sqrt(dx * dx + dy * dy) - scene.discs[2, i], zero)))
         nearest = from_bits(bits)
     return float(nearest)
 
@@ -141,5 +141,5 @@ def cast_disc(x: float, y: float, radius: float, rays: Rays, nearness: np.ndarra
     for i in range(len(nearness)):
         along = px * rays.cos[i] + py * rays.sin[i]
         depth = along * along - power
-        hit = (along + np.sqrt(np.fmax(depth, zero))) * scale if depth >= zero else zero
+        hit = (along + math.sqrt(np.fmax(depth, zero))) * scale if depth >= zero else zero
         nearness[i] = np.fmax(nearness[i], hit)

@@ -76,7 +76,7 @@ def pack_courses(courses: Sequence[Course]) -> tuple[Pool, tuple[World, ...]]:
 def _remaining(pool: Pool, course: Record, body: Record) -> float:
     """Return the shortest path's length, bilinear in the reached samples around the robot, or UNREACHED."""
     across, up = (body.x - course.x) / course.cell, (body.y - course.y) / course.cell
-    column, row = math.floor(across), math.floor(up)
+    column, row = int(math.floor(across)), int(math.floor(up))  # noqa: RUF046 (on a GPU, floor gives a float)
     if not (0 <= row < course.rows - 1 and 0 <= column < course.columns - 1):
         return UNREACHED
     total = weights = 0.0
@@ -133,18 +133,24 @@ def order_all(
     rules: Rules,
     restart: bool,
 ) -> None:
-    """Order each robot to take its action, or, if its episode has ended, to `restart` or to rest."""
     for i in range(len(bodies)):
-        body, episode = bodies[i], episodes[i]
         if not 0 <= actions[i] < len(table):
             raise ValueError("an action should be 0, 1, 2 or 3")
-        if episode.outcome == RUNNING:
-            episode.last_action, episode.action = episode.action, actions[i]
-            body.order, body.command_v, body.command_w = DRIVE, table[actions[i], 0], table[actions[i], 1]
-        elif restart:
-            begin_at_random(body, episode, pool, rules)
-        else:
-            body.order = REST
+        order(bodies[i], episodes[i], actions[i], table, pool, rules, restart)
+
+
+@kernel
+def order(
+    body: Record, episode: Record, action: int, table: np.ndarray, pool: Pool, rules: Rules, restart: bool
+) -> None:
+    """Order a robot to take its action, or, if its episode has ended, to `restart` or to rest."""
+    if episode.outcome == RUNNING:
+        episode.last_action, episode.action = episode.action, action
+        body.order, body.command_v, body.command_w = DRIVE, table[action, 0], table[action, 1]
+    elif restart:
+        begin_at_random(body, episode, pool, rules)
+    else:
+        body.order = REST
 
 
 @kernel
@@ -159,13 +165,25 @@ def judge_all(
     states: np.ndarray,
     rewards: np.ndarray,
 ) -> None:
-    """Write the state and the reward of each robot that has just been stepped, and end its episode if due."""
     for i in range(len(bodies)):
-        body, episode = bodies[i], episodes[i]
-        rewards[i] = _judge(body, episode, pool, rules) if body.order == DRIVE else 0.0
-        if body.order != REST:
-            course = pool.courses[episode.course]
-            _observe(body, course, ranges[i], directions, points, rules, states[i])
+        rewards[i] = judge(bodies[i], episodes[i], ranges[i], directions, points, pool, rules, states[i])
+
+
+@kernel
+def judge(
+    body: Record,
+    episode: Record,
+    ranges: np.ndarray,
+    directions: np.ndarray,
+    points: np.ndarray,
+    pool: Pool,
+    rules: Rules,
+    state: np.ndarray,
+) -> float:
+    """Write the state of a robot that has just been stepped, end its episode if due, and return its reward."""
+    if body.order != REST:
+        _observe(body, pool.courses[episode.course], ranges, directions, points, rules, state)
+    return _reward(body, episode, pool, rules) if body.order == DRIVE else 0.0
 
 
 @finite_kernel
@@ -198,7 +216,7 @@ def outcome_of(body: Record, goal: tuple[float, float], goal_radius: float, limi
 
 
 @kernel
-def _judge(body: Record, episode: Record, pool: Pool, rules: Rules) -> float:
+def _reward(body: Record, episode: Record, pool: Pool, rules: Rules) -> float:
     course = pool.courses[episode.course]
     episode.outcome = outcome_of(body, (course.goal_x, course.goal_y), course.goal_radius, episode.time_limit)
     remaining, progress = _remaining(pool, course, body), 0.0

@@ -11,7 +11,7 @@ EARLIER_LEADERS = 3
 
 
 def make_method(
-    settings: StudySettings, space: Space, defaults: Point, earlier: History = (), tried: int = 0
+    settings: StudySettings, space: Space, defaults: Point, earlier: History = (), tried: int = 0, workers: int = 1
 ) -> Method:
     """`tried` counts the trials before a resume, whose random numbers a sampler must not draw again."""
     seed, new_seed = settings.seed, (settings.seed + 1_000_003 * tried) % 2**32
@@ -32,4 +32,4 @@ def make_method(
 
     kind, initial = (MultiFidelity, 16) if settings.stops_early else (GpUcb, 8)
     initial = settings.initial_trials or (EARLIER_LEADERS if earlier else initial)
-    return kind(space, seed, initial, settings.patience, earlier)
+    return kind(space, seed, initial, settings.patience_with(workers), earlier)

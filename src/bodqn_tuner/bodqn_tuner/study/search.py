@@ -53,16 +53,21 @@ class Search:
     ) -> None:
         self._settings, self._method, self._first, self._records = settings, method, first, records
         self._make_trial, self._paused, self._seeds = make_trial, folder / ".paused", settings.seeds_per_trial
+        self._known, self._history = 0, list[Observation]()
         done = {(r.trial, r.fidelity, r.repeat) for r in records}
         begun = {(r.trial, r.fidelity): Proposal(r.point, r.origin, r.fidelity, r.trial) for r in records}
         self._queue = [Run(p, i) for key, p in begun.items() for i in range(self._seeds) if (*key, i) not in done]
 
     def history(self) -> list[Observation]:
-        return history_of(self._records, self._seeds)
+        if self._known != len(self._records):
+            self._known, self._history = len(self._records), history_of(self._records, self._seeds)
+        return self._history
 
-    def next_task(self, running: Sequence[Run], time_used: float) -> Task[Run] | None:
-        if not self._queue and (proposal := self._propose(running, time_used)):
-            self._queue = [Run(proposal, repeat) for repeat in range(self._seeds)]
+    def next_task(self, running: Sequence[Run], workers: int, time_used: float) -> Task[Run] | None:
+        if not self._queue:
+            count = -(-(workers - len(running)) // self._seeds)
+            proposals = self._propose(running, count, self._settings.most_trials(workers), time_used)
+            self._queue = [Run(proposal, repeat) for proposal in proposals for repeat in range(self._seeds)]
         if not self._queue:
             return None
         run = self._queue.pop(0)
@@ -70,21 +75,23 @@ class Search:
         saved = path.read_bytes() if run.proposal.origin == "promoted" and path.exists() else None
         return Task(run, replace(self._make_trial(run), until=run.proposal.fidelity, checkpoint=saved))
 
-    def _propose(self, running: Sequence[Run], time_used: float) -> Proposal | None:
+    def _propose(self, running: Sequence[Run], count: int, most: int, time_used: float) -> list[Proposal]:
+        """Return up to `count` proposals: promotions, then those that were to come first, then the method's."""
         history, pending = self.history(), list({run.proposal.trial: run.proposal for run in running}.values())
         numbers = {r.trial for r in self._records} | {p.trial for p in pending}
         if numbers and time_used >= 1:
-            return None
-        progress = max(len(numbers) / self._settings.most_trials, time_used)
-        if promotion := self._method.promote(history, pending, progress):
-            return promotion
-        if numbers and progress >= 1:
-            return None
-        number = next(number for number in range(len(numbers) + 1) if number not in numbers)
-        if number < len(self._first):
-            return self._first[number]._replace(trial=number, fidelity=self._method.first_fidelity)
-        proposal = self._method.propose(history, pending, progress)
-        return proposal and proposal._replace(trial=number)
+            return []
+        progress, chosen = max(len(numbers) / most, time_used), list[Proposal]()
+        while len(chosen) < count and (promotion := self._method.promote(history, pending + chosen, progress)):
+            chosen.append(promotion)
+        room = max(min(count - len(chosen), most - len(numbers)), 0)
+        free = [number for number in range(len(numbers) + room) if number not in numbers][:room]
+        first = [number for number in free if number < len(self._first)]
+        chosen += [self._first[n]._replace(trial=n, fidelity=self._method.first_fidelity) for n in first]
+        if rest := free[len(first) :]:
+            proposals = self._method.propose_many(history, pending + chosen, progress, len(rest))
+            chosen += [proposal._replace(trial=number) for proposal, number in zip(proposals, rest, strict=False)]
+        return chosen
 
     def keep(self, run: Run, checkpoint: bytes | None) -> None:
         """Keep a paused run's checkpoint, and drop those of its rung that are least likely to be wanted."""

@@ -8,7 +8,8 @@ from pydantic import Field, field_validator, model_validator
 from bodqn_tuner.schema import Settings
 from bodqn_tuner.study.trial import Budget
 
-USUAL_TRIALS, MOST_TRIALS = 50, 10_000
+USUAL_TRIALS, USUAL_PATIENCE, MOST_TRIALS = 50, 25, 10_000
+"""The usual numbers are for each two workers."""
 
 
 class StudySettings(Settings):
@@ -19,7 +20,7 @@ class StudySettings(Settings):
     stages_end: tuple[float, float, float] = (0.42, 0.54, 0.87)
     """The shares of the minutes by which the search, the confirmation and the training end. The rest is for tests."""
     trials: int | None = Field(None, ge=1, le=MOST_TRIALS)
-    """The most settings to try. Left out, 50, or 400 for a method that stops weak trials early."""
+    """The most settings to try. Left out, USUAL_TRIALS, or eight times that if weak ones stop early."""
     initial_trials: int | None = Field(None, ge=2)
     """Before the GP proposes any. Left out, 8, or 16 for multi-fidelity."""
     seeds: int | None = Field(None, ge=1, le=1000)
@@ -30,7 +31,7 @@ class StudySettings(Settings):
     """A Weights & Biases project in which to track the trials."""
     try_defaults: bool = True
     """Make the learner's default settings the first of the initial trials."""
-    patience: int = Field(25, ge=1)
+    patience: int | None = Field(None, ge=1)
     """The search has converged when this many of the GP's trials in a row bring no new best."""
     objective: Literal["validation", "training_reward", "reward_per_step", "time_to_threshold"] = "validation"
     threshold: float | None = None
@@ -63,11 +64,13 @@ class StudySettings(Settings):
         """A trial that ends at a threshold needs no other early stop."""
         return self.method in ("multi-fidelity", "tpe") and self.threshold is None
 
-    @property
-    def most_trials(self) -> int:
+    def most_trials(self, workers: int) -> int:
         if self.method in ("grid", "one-at-a-time"):  # which end by themselves
             return self.trials or MOST_TRIALS
-        return self.trials or (8 if self.stops_early else 1) * USUAL_TRIALS
+        return self.trials or min((8 if self.stops_early else 1) * USUAL_TRIALS * max(workers // 2, 1), MOST_TRIALS)
+
+    def patience_with(self, workers: int) -> int:
+        return self.patience or USUAL_PATIENCE * max(workers // 2, 1)
 
     @property
     def seeds_per_trial(self) -> int:

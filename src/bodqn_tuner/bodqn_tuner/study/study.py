@@ -66,7 +66,8 @@ class Study:
         earlier = [Observation(*fields) for fields in self._store.notes.get("earlier", [])]
         first = [Proposal(point, "earlier") for point in self._store.notes.get("earlier_leaders", [])]
         first += [Proposal(defaults, "default")] if settings.try_defaults else []
-        method = make_method(settings, self._space, first[0].point if first else defaults, earlier, len(records))
+        start = first[0].point if first else defaults
+        method = make_method(settings, self._space, start, earlier, len(records), self._dispatcher.size)
 
         def make_trial(run: Run) -> Trial:
             # With several seeds, every trial gets the same ones, so that their differences are paired.
@@ -76,7 +77,7 @@ class Study:
         search = Search(settings, method, first, records, make_trial, self._store.folder)
         activity = _searching(search.history())
         for task, event in run_tasks(
-            self._dispatcher, lambda running: search.next_task(running, self.clock() / deadline)
+            self._dispatcher, lambda running: search.next_task(running, self._dispatcher.size, self.clock() / deadline)
         ):
             if event.kind != "progress":
                 (point, origin, fidelity, number), repeat = task.tag

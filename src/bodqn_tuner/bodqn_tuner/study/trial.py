@@ -54,6 +54,8 @@ class Trial:
     """A validation score at which to stop early."""
     test: int = 0
     """The test episodes, for each task, whose scores are to be added."""
+    device: str | None = None
+    """Where it trains as part of a cohort, if it does."""
 
 
 @dataclass(frozen=True)

@@ -16,7 +16,8 @@ from bodqn_nav.errors import InputError
 
 class Event(NamedTuple):
     key: int
-    kind: Literal["progress", "done", "lost"]
+    kind: Literal["waiting", "progress", "done", "lost"]
+    """A job that is waiting for a worker is silent, but has not hung."""
     value: Any
 
 
@@ -105,6 +106,10 @@ class LocalWorkers:
 
     def cancel(self, key: int) -> None:
         self._replace(next(worker for worker in self._workers if worker.key == key))
+
+
+def given_or_local(given: Dispatcher | None, function: str, size: int) -> contextlib.AbstractContextManager[Dispatcher]:
+    return contextlib.nullcontext(given) if given else LocalWorkers(function, size)
 
 
 def _serve(name: str, pipe: multiprocessing.connection.Connection) -> None:

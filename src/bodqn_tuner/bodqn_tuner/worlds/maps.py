@@ -52,11 +52,22 @@ class RosMap:
         return World((left, bottom, right, top), floor=free, resolution=self.resolution)
 
 
-def read_map(path: Path) -> RosMap:
+def _read_file(path: Path) -> tuple[MapFile, Path]:
     file = validate(MapFile, read_yaml(path), path)
     image = path.parent / file.image
-    if not image.is_file():  # Map savers write absolute paths, which break when the map is copied.
-        image = path.parent / PureWindowsPath(file.image).name
+    # Map savers write absolute paths, which break when the map is copied.
+    return file, image if image.is_file() else path.parent / PureWindowsPath(file.image).name
+
+
+def map_files(path: Path) -> dict[str, bytes]:
+    """Return, by name, the files of a copy of a map that lies in one folder."""
+    file, image = _read_file(path)
+    copy = file.model_copy(update={"image": image.name})
+    return {path.name: copy.model_dump_json().encode(), image.name: image.read_bytes()}
+
+
+def read_map(path: Path) -> RosMap:
+    file, image = _read_file(path)
     grey, opaque = _read_image(image, path)
     if max(grey.shape) * file.resolution > MAX_SIDE:
         raise InputError(f"{path}: the map is wider than the limit of {MAX_SIDE:.0f} m")

@@ -39,7 +39,7 @@ class GazeboSimulator(common.Simulator):
             centre, span = (angles[0] + angles[-1]) / 2, angles[-1] - angles[0]
             self._lidar = sdf.Lidar(len(angles), float(centre), float(span), reach)
         step = self._lidar.span / max(self._lidar.rays - 1, 1) or 1.0
-        self._rays = np.rint((angles - self._lidar.centre + self._lidar.span / 2) / step).astype(int) % self._lidar.rays
+        self.rays = np.rint((angles - self._lidar.centre + self._lidar.span / 2) / step).astype(int) % self._lidar.rays
         self.ranges = np.empty((1, len(angles)), np.float32)
 
     def step(self) -> None:
@@ -47,23 +47,23 @@ class GazeboSimulator(common.Simulator):
         if body["order"] == REST:
             return
         body["period"] = round(body["period"], 2)  # a lidar's period in Gazebo is of whole milliseconds
-        movers = self.movers[0, : self._crowd.counts[body["world"]]]
+        movers = self.movers[0, : self.crowd.counts[body["world"]]]
         if body["order"] == PLACE:
-            first = self._crowd.movers[body["world"]]
-            common.place(body, self.wheels[0], movers, first, self._scene, self._chassis)
+            first = self.crowd.movers[body["world"]]
+            common.place(body, self.wheels[0], movers, first, self.scene, self.chassis)
             reply = self._surely(lambda gazebo: self._place(gazebo, movers))
         else:
             reply = self._drive(body, movers)
         assert self._lidar
-        ranges = np.nan_to_num(np.array(reply["ranges"], np.float32)[self._rays], nan=np.inf)
+        ranges = np.nan_to_num(np.array(reply["ranges"], np.float32)[self.rays], nan=np.inf)
         np.reciprocal(ranges.clip(sdf.NEAREST, 2 * self._lidar.reach), out=self.ranges[0])
-        common.measure(body, self._lidar.reach, self.ranges[0])
+        common.measure(body, self._lidar.reach, self.ranges[0], self.chassis)
 
     def _drive(self, body: Record, movers: np.ndarray) -> dict[str, Any]:
         setup, build = self._setup(), sdf.build_of(self.robot)
         planned, wheels, moved = self.bodies.copy()[0], self.wheels.copy(), movers.copy()
         travel, places = np.zeros((setup.ticks, 2)), np.zeros((setup.ticks, len(movers), 2))
-        _plan(planned, wheels[0], moved, self._crowd.corners, self._scene, self._chassis, travel, places)
+        _plan(planned, wheels[0], moved, self.crowd.corners, self.scene, self.chassis, travel, places)
         rims = travel @ ((1, 1), (-build.track / 2, build.track / 2)) * (body["clearance"] > 0)
         speeds = rims / (setup.period / setup.ticks * build.wheel_radius)
 
@@ -77,9 +77,9 @@ class GazeboSimulator(common.Simulator):
         body["x"], body["y"], yaw = reply["pose"]
         body["yaw"] += wrap(yaw - body["yaw"])
         body["driven"] += math.dist(start[:2], reply["pose"][:2])
-        common.end_period(body, self.wheels[0], start, setup.period)
+        common.end_period(body, self.wheels[0], start, setup.period, self.chassis)
         # Only the contact sensor ends an episode. The geometry says how near a miss was.
-        clearance = max(common.clearance_of(body, movers, self._scene, self._chassis), 1e-6)
+        clearance = max(common.clearance_of(body, movers, self.scene, self.chassis), 1e-6)
         body["clearance"] = 0.0 if reply["touched"] or body["clearance"] <= 0 else clearance
         return reply
 

@@ -1,0 +1,1 @@
+"""Training many DQNs on the navigation task at once, on a GPU."""

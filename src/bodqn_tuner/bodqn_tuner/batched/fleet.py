@@ -1,0 +1,80 @@
+"""The robots of many trials, moved by the same functions as those of one."""
+
+import math
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from bodqn_nav.jit import kernel
+from bodqn_nav.state import SECTORS, STATE_SIZE
+from bodqn_tuner.batched.device import Device
+from bodqn_tuner.sim import task
+from bodqn_tuner.sim.builtin import step_robot
+from bodqn_tuner.sim.common import Chassis
+from bodqn_tuner.sim.env import RAYS, NavigationVectorEnv
+from bodqn_tuner.sim.movers import Crowd
+from bodqn_tuner.sim.scene import Rays, Scene
+
+RULES = np.dtype([(name, "f8") for name in task.Rules._fields])
+ROBOT_BYTES = 2000
+"""More than a robot of the four tasks takes."""
+
+
+class Fleet(NamedTuple):
+    # Shape (trials, robots, ...).
+    bodies: np.ndarray
+    wheels: np.ndarray
+    movers: np.ndarray
+    episodes: np.ndarray
+    ranges: np.ndarray
+    points: np.ndarray
+    states: np.ndarray
+    # Shape (trials, ...).
+    rules: np.ndarray
+    commands: np.ndarray
+    # Shared.
+    scene: Scene
+    crowd: Crowd
+    chassis: Chassis
+    rays: Rays
+    pool: task.Pool
+    directions: np.ndarray
+    scaling: tuple[float, float, float]
+
+
+def fleet_of(envs: Sequence[NavigationVectorEnv], device: Device) -> Fleet:
+    """Return a copy of environments that differ only in their rewards and speeds."""
+    first, arrays, shape = envs[0], [env.arrays() for env in envs], (len(envs), envs[0].num_envs)
+    scratch = {"ranges": (RAYS,), "points": (2, RAYS), "states": (STATE_SIZE,)}
+    simulator: Any = first.simulator
+    parts: dict[str, Any] = {name: np.stack([each[name] for each in arrays]) for name in arrays[0]}
+    parts |= {name: device.share(device.zeros(*shape, *rest)) for name, rest in scratch.items()}
+    parts |= {name: getattr(simulator, name) for name in ("scene", "crowd", "chassis", "rays")}
+    fleet = Fleet(
+        **parts,
+        rules=np.array([tuple(env.rules) for env in envs], RULES),
+        commands=np.stack([env.commands for env in envs]),
+        pool=first.pool,
+        directions=first.directions,
+        scaling=(first.scaling.max_range, first.scaling.max_distance, first.scaling.unit),
+    )
+    return device.put(fleet)
+
+
+@kernel
+def take_action(fleet: Fleet, trial: int, i: int, action: int, restart: bool, observation: np.ndarray) -> float:
+    """Step one robot, as `NavigationVectorEnv.step` does. Write its observation, and return its reward."""
+    body, episode, rules = fleet.bodies[trial, i], fleet.episodes[trial, i], fleet.rules[trial]
+    ranges, state = fleet.ranges[trial, i], fleet.states[trial, i]
+    task.order(body, episode, action, fleet.commands[trial], fleet.pool, rules, restart)
+    wheels, movers = fleet.wheels[trial, i], fleet.movers[trial, i]
+    step_robot(body, wheels, movers, ranges, fleet.scene, fleet.crowd, fleet.chassis, fleet.rays)
+    reward = task.judge(body, episode, ranges, fleet.directions, fleet.points[trial, i], fleet.pool, rules, state)
+    # As `Scaling` does, which has to run without Numba on the robot.
+    max_range, max_distance, unit = fleet.scaling
+    for k in range(SECTORS):
+        observation[k] = 2 * math.log(min(state[k], max_range) / unit + 0.1)
+    observation[SECTORS] = math.log(min(state[SECTORS], max_distance) / unit + 0.1)
+    observation[SECTORS + 1] = 2 * state[SECTORS + 1]
+    return reward
