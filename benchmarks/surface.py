@@ -121,8 +121,7 @@ class Notebook:
 
 def study(method, seconds, seed, trials=MOST_TRIALS):
     """Return the winner's true score, and the tuner's own seconds."""
-    # Optuna's GP takes minutes to allow for a running trial. With one worker it sees every score before it chooses.
-    workers = Workers(1 if method == "optuna-gp" else 2)
+    workers = Workers(2)
     settings = StudySettings(
         method=method, seed=seed, minutes=seconds / workers.size / 60, trials=None if method == "grid" else trials
     )

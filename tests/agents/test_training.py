@@ -15,7 +15,10 @@ from bodqn_tuner.config import TrainConfig, TuneConfig
 from bodqn_tuner.config_files import load
 from bodqn_tuner.evaluation.evaluate import BARE, drive, scores_of
 from bodqn_tuner.search.methods import RUNGS
+from bodqn_tuner.sim.interface import STEP
+from bodqn_tuner.sim.task import time_limit
 from bodqn_tuner.study.trial import Budget
+from bodqn_tuner.worlds.places import TASK_PATHS
 
 SMALL = TrainConfig(environment={"worlds": 16, "robots": 16}, learner={"width": 32, "replay_size": 2000})
 
@@ -101,6 +104,12 @@ def test_the_paper_preset_is_the_papers_protocol():
     result = run_trial(config.make_trial({"width": 16}, 0, Budget(episodes=3)))
     rewards = [reward for _, reward in result.curves["training_reward"]]
     assert (len(rewards), result.scores["training_reward"]) == (3, pytest.approx(np.mean(rewards), abs=1e-3))
+
+
+def test_under_the_papers_objective_no_timeout_costs_as_much_as_a_crash():
+    environment = load(TuneConfig, None, {}, "paper").environment
+    reward, steps = environment.reward, time_limit(TASK_PATHS[1], environment.robot.speed) / STEP
+    assert steps * (reward.time + reward.idle + reward.near_miss + 2 * reward.jerk) < reward.collision
 
 
 def test_the_papers_two_measures_worked_out_by_hand():

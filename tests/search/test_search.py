@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 import torch
 from botorch.test_functions import Branin, Hartmann
+from scipy.spatial.distance import pdist
 
 from bodqn_tuner.search import from_optuna, importance
 from bodqn_tuner.search.finalists import finalists
@@ -163,3 +164,21 @@ def test_log_scales_and_integers_are_spread_evenly_and_round_trip():
     points = [space.decode(unit) for unit in units]
     assert np.bincount([point["depth"] for point in points]).tolist() == [0, 100, 100, 100]
     np.testing.assert_allclose(space.encode(points), space.snap(units))
+
+
+@pytest.mark.parametrize("kind", [GpUcb, MultiFidelity])
+def test_a_batch_is_spread_out_and_better_than_chance(kind):
+    method = kind(CUBE, 0, initial_trials=20, patience=99)
+    first = method.propose_many([], [], 0.0, 40)
+    seen = [Observation(i, p.point, bowl(p.point)) for i, p in enumerate(first)]
+    batch = method.propose_many(seen, [], 0.5, 60)
+    assert ({p.origin for p in first}, {p.origin for p in batch}, len(batch)) == ({"initial"}, {"gp"}, 60)
+    assert pdist(CUBE.encode([p.point for p in batch]), "chebyshev").min() >= 0.05
+    assert np.median([bowl(p.point) for p in batch]) > np.quantile([o.value for o in seen], 0.75)
+
+
+def test_optunas_gp_proposes_whole_numbers_of_a_long_range():
+    space = Space({"n": Range(low=10, high=10**6, log=True, integer=True)})
+    seen = run(from_optuna.gp_sampler(space, 0), lambda point, _: -abs(math.log10(point["n"]) - 3), 14)
+    assert {type(o.point["n"]) for o in seen} == {int}
+    assert max(o.value for o in seen) > -0.2

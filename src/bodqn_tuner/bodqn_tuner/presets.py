@@ -68,9 +68,12 @@ TABLE_3_OPTIMUM = dict(zip(TABLE_3, (3e-4, 0.95, 0.25, 500_000, 128, 1000, 2, 25
 
 BASELINES: dict[str, dict[str, Any]] = {"untuned": UNTUNED, "paper-optimum": TABLE_3_OPTIMUM}
 
+PAPERS_REWARD = {"time": 0.0, "idle": 0.0, "near_miss": 0.0, "jerk": 0.0005}
+"""Progress, collisions and smoothness. With a charge for each step, an early crash would have the best total."""
+
 PRESETS: dict[str, dict[str, Any]] = {
     "paper": {
-        "environment": {"robots": 1, "turn_on_spot": True, "randomise": False},
+        "environment": {"robots": 1, "turn_on_spot": True, "randomise": False, "reward": PAPERS_REWARD},
         "learner": PLAIN_DQN,
         "method": "bo",
         "start": SCRATCH,

@@ -13,6 +13,8 @@ from bodqn_tuner.search.methods import RUNGS, History, Method, Observation, Prop
 from bodqn_tuner.search.space import Point, Space
 
 MOST_GRID_POINTS = 2**20
+FEW_INTEGERS = 16
+"""Optuna's GP takes seconds to search more of them along a line, so it gets those ranges as floats."""
 
 
 def distributions(space: Space) -> dict[str, BaseDistribution]:
@@ -64,6 +66,10 @@ class Adaptive(Method):
         self, space: Space, origin: str, sampler: optuna.samplers.BaseSampler, pruner: optuna.pruners.BasePruner | None
     ) -> None:
         self._distributions, self._origin, self._study = distributions(space), origin, _study(sampler, pruner)
+        self._integers = [name for name, r in space.ranges.items() if r.integer]
+        for name in self._integers if isinstance(sampler, optuna.samplers.GPSampler) else ():
+            if (r := space.ranges[name]).high - r.low > FEW_INTEGERS:
+                self._distributions[name] = FloatDistribution(r.low, r.high, r.log)
         self.first_fidelity = RUNGS[0] if pruner else 1.0
         self._told = 0
         self._asked: list[tuple[Point, optuna.Trial]] = []
@@ -74,8 +80,9 @@ class Adaptive(Method):
         with warnings.catch_warnings():
             warnings.simplefilter("ignore")  # about failed trials' infinite values, which it clips
             trial = self._study.ask(self._distributions)
-        self._asked.append((trial.params, trial))
-        return Proposal(trial.params, self._origin, self.first_fidelity)
+        point = trial.params | {name: round(trial.params[name]) for name in self._integers}
+        self._asked.append((point, trial))
+        return Proposal(point, self._origin, self.first_fidelity)
 
     def promote(self, history: History, pending: Sequence[Proposal], progress: float) -> Proposal | None:
         self._catch_up(history)
