@@ -1,5 +1,8 @@
-"""The tuner's own time: in a default study (`study DIR`), for one suggestion at 500 trials (`suggestions [METHOD]`), and
-for a search of 1,000 trials in an H100's waves, if the trials took no time (`waves [METHOD]`).
+"""The tuner's own time.
+
+study DIR               in a default study
+suggestions [METHOD]    for each suggestion, up to 500 trials
+waves [METHOD]          for a search of 1,000 trials in an H100's waves, if the trials took no time
 """
 
 import sys

@@ -21,7 +21,7 @@ class HillClimber(Learner):
         env = self.env
         candidates = self.rng.normal(self.weights, self.settings.spread, (env.num_envs, *self.weights.shape))
         returns, playing = np.zeros(env.num_envs), np.ones(env.num_envs, bool)
-        observations = env.restart(playing)
+        observations, _ = env.reset()
         while playing.any():
             actions = np.einsum("nai,ni->na", candidates, flattened(env, observations)).argmax(1)
             observations, rewards, *_ = env.step(actions)

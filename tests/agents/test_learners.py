@@ -117,6 +117,11 @@ def test_an_episodes_length_leaves_out_the_step_that_restarts_it():
     for _ in range(7):
         env.step(np.ones(1, int))
     assert env.episodes == [(3, 3, 3), (7, 3, 3)]
+    for steps in (2, 3):
+        env.reset()
+        for _ in range(steps):
+            env.step(np.ones(1, int))
+    assert env.episodes[2:] == [(12, 3, 3)]
 
 
 def test_ppo_takes_continuous_actions():

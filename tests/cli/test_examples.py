@@ -140,7 +140,10 @@ def test_a_learner_with_only_step_and_act_is_tuned(tmp_path):
         ("environment: {id: CartPole-v1}\nlearner: q-learning", "q-learning needs discrete observations"),
         ("environment: {id: CartPole-v1}\nlearner: cnn-dqn", "cnn-dqn needs images"),
         ("environment: {id: ALE/Pong-v5, max_episode_steps: 9}", "cnn-dqn takes images"),
-        ("environment: {id: ALE/Pong-v5, max_episode_steps: 9}\nlearner: {name: cnn-dqn, replay_size: 2e7}", "GiB"),
+        (
+            "environment: {id: ALE/Pong-v5, max_episode_steps: 9}\nlearner: cnn-dqn\nspace: {replay_size: [1e3, 2e7]}",
+            "GiB",
+        ),
         ("learner: q-learning", "q-learning needs discrete observations"),
         ("learner: sac", "learner: unknown learner 'sac'"),
         ("learner: {name: ppo, n_step: 3}", "learner: unknown key 'n_step'"),

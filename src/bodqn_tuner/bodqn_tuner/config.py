@@ -99,7 +99,7 @@ class RunConfig(Settings):
             from bodqn_tuner.agents.training import try_out  # slow to import, and the default pair needs no trying
 
             small = {"simulator": "builtin", "worlds": 1} if self.navigation else {}
-            trial = self.make_trial(self.defaults(), 0, Budget(steps=1))
+            trial = self.make_trial(self._hungriest(), 0, Budget(steps=1))
             try_out(replace(trial, environment=trial.environment | small))
 
     def check_for_gpu(self) -> None:
@@ -117,6 +117,9 @@ class RunConfig(Settings):
 
     def _telling_points(self) -> list[Point]:
         return [self.defaults()]
+
+    def _hungriest(self) -> Point:
+        return self.defaults()
 
     def defaults(self) -> Point:
         return {}
@@ -241,6 +244,10 @@ class TuneConfig(RunConfig, StudySettings):
         defaults, space = self.defaults(), Space(self.space)
         ends = [{name: end} for name, r in own.items() for end in (r.low, r.high)]
         return [defaults, *(space.nearest(defaults | end) for end in ends)]
+
+    def _hungriest(self) -> Point:
+        """A learner may refuse a buffer for its size."""
+        return self.defaults() | {name: int(r.high) for name, r in self.space.items() if name == "replay_size"}
 
     def identity(self) -> dict[str, Any]:
         return super().identity() | {"earlier": bool(self.earlier), "wandb": None}

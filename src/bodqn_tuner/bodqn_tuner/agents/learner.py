@@ -56,13 +56,17 @@ class Experience(VectorWrapper):
             self._rewards[i] = self._lengths[i] = 0
         return self.observations, rewards, terminated, truncated, info
 
-    def restart(self, which: np.ndarray | None = None) -> Any:
-        """Start new episodes at once, in the copies that have ended or in a mask, and return the observations."""
-        if (which := self.ended if which is None else which).any():
-            self.observations = self.env.reset(options={"reset_mask": which})[0]
-            self.ended = self.ended & ~which
-            self._rewards[which] = self._lengths[which] = 0
-        return self.observations
+    def reset(self, *, seed: Any = None, options: dict[str, Any] | None = None) -> tuple[Any, dict[str, Any]]:
+        """Start new episodes: all, or those in `options["reset_mask"]`. One that is cut short is not counted."""
+        which = (options or {}).get("reset_mask", np.ones(self.num_envs, bool))
+        self.observations, info = self.env.reset(seed=seed, options=options)
+        self.ended = self.ended & ~which
+        self._rewards[which] = self._lengths[which] = 0
+        return self.observations, info
+
+    def restart(self) -> Any:
+        """Start the next episode at once in the copies that have ended, and return the observations."""
+        return self.reset(options={"reset_mask": self.ended})[0] if self.ended.any() else self.observations
 
     def add_episodes(self, rows: np.ndarray) -> None:
         self.episodes += [Episode(int(end), reward, int(length)) for end, reward, length in rows.tolist()]

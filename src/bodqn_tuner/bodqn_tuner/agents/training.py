@@ -88,9 +88,9 @@ class Training:
         kind = functools.partial(DeviceDqn, device=trial.device) if trial.device else self._settings.learner_class()
         self.learner = kind(self._env, self._settings, trial.seed, *start)
         self._marks = self.task.validate_at if trial.keep else (trial.until,)
-        self._marks, self._share = (
-            (self._marks, trial.until) if trial.threshold is None else (THRESHOLD_AT, THRESHOLD_SHARE)
-        )
+        self._share = trial.until
+        if trial.threshold is not None:
+            self._marks, self._share = THRESHOLD_AT, THRESHOLD_SHARE
         self._seconds = self._reported_at = 0.0
         self._validations: list[Scores] = []
         self._start_grades, self._policy = np.zeros(0), b""
