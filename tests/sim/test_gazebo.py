@@ -153,7 +153,7 @@ def test_a_gazebo_that_keeps_failing_ends_the_run_with_its_last_words(monkeypatc
     (tmp_path / "python").write_text("#!/bin/sh\necho no EGL device >&2")
     (tmp_path / "python").chmod(0o755)
     GazeboSimulator.shut_down()
-    monkeypatch.setattr(process, "find_gazebo", lambda: installation.Installation(tmp_path / "python", "Ionic"))
+    monkeypatch.setattr(process, "find_gazebo", lambda: installation.Installation(tmp_path / "python"))
     with pytest.raises(Unavailable, match=r"failed 3 times.*no EGL device$"):
         placed(room(), angles=ANGLES, engine=GazeboSimulator)
 
