@@ -25,7 +25,7 @@ from bodqn_tuner.config import TrainConfig, TuneConfig
 from bodqn_tuner.config_files import load
 from bodqn_tuner.evaluation.evaluate import BARE, Batch, run_batch
 from bodqn_tuner.opening import open_study
-from bodqn_tuner.presets import BASELINES
+from bodqn_tuner.presets import UNTUNED
 from bodqn_tuner.search import importance
 from bodqn_tuner.search.space import Space
 from bodqn_tuner.sim.task import SUCCESS
@@ -75,14 +75,14 @@ def train_and_drive(config, settings, task):
     }
 
 
-def main(folder, trials="20", seed="0"):
+def main(folder, trials="16", seed="0"):
     torch.set_flush_denormal(True)
     folder, options = Path(folder), {"trials": int(trials), "seed": int(seed), "finalists": 1, "minutes": 10**5}
     configs = {method: load(TuneConfig, None, options | {"method": method}, "paper") for method in METHODS}
     with LocalWorkers(RUN_TRIAL, usable_cores()) as workers:
         found = {method: search(config, folder / method, workers) for method, config in configs.items()}
     rows = []
-    for name, settings in ({method: winner for method, (winner, _) in found.items()} | BASELINES).items():
+    for name, settings in ({method: winner for method, (winner, _) in found.items()} | {"untuned": UNTUNED}).items():
         if not (path := folder / f"{name}.json").exists():
             path.write_text(json.dumps({task: train_and_drive(configs["bo"], settings, task) for task in TASKS}))
         tasks = json.loads(path.read_text())
