@@ -38,7 +38,7 @@ def test_like_trials_leave_together_and_a_lost_wave_loses_each():
     for key, changes in enumerate([{}, {"until": 0.5}, {}, {"keep": True}, {}, {}, {"until": 0.5}]):
         waves.submit(key, replace(Trial({}, "", {}, key, Budget(steps=1)), **changes))
     waves.cancel(5)
-    events = [event for _ in range(3) for event in waves.poll(0) if event.kind != "waiting"]
+    events = [event for _ in range(3) for event in waves.poll(0) if event.kind != "progress"]
     assert [[trial.seed for trial in wave] for wave in workers.waves] == [[0, 2, 4], [1, 6], [3]]
     lost = [(key, "lost", "it died") for key in (1, 6)]
     assert events == [(0, "done", 0), (2, "done", 2), (4, "done", 4), *lost, (3, "done", 3)]

@@ -7,7 +7,7 @@ from dataclasses import replace
 
 from bodqn_tuner.batched.device import make_device
 from bodqn_tuner.study.trial import Trial
-from bodqn_tuner.study.workers import Dispatcher, Event, LocalWorkers
+from bodqn_tuner.study.workers import Dispatcher, Event, LocalWorkers, waiting
 
 RUN_WAVE = "bodqn_tuner.batched.wave:run_wave"
 PROCESSES = 2
@@ -40,7 +40,7 @@ class Waves:
             keys = [key for key, kind in kinds.items() if kind == oldest][: self._most]
             self._waves[number := next(self._numbers)] = list(keys)
             self._workers.submit(number, [self._waiting.pop(key) for key in keys])
-        events = [Event(key, "waiting", None) for key in self._waiting]
+        events = [waiting(key) for key in self._waiting]
         for number, kind, value in self._workers.poll(timeout):
             members = self._waves[number] if kind == "progress" else self._waves.pop(number)
             values = value if kind == "done" else [value] * len(members)

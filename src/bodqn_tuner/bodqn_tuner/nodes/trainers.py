@@ -15,7 +15,7 @@ from bodqn_nav.errors import InputError
 from bodqn_nav.nodes.node import Node
 from bodqn_tuner.nodes.parcels import pack, unpack
 from bodqn_tuner.study.trial import Progress, Result, Trial
-from bodqn_tuner.study.workers import Event
+from bodqn_tuner.study.workers import Event, waiting
 
 ROLL_CALL = "trainers"
 """The topic on which each trainer keeps saying the name of its action."""
@@ -76,7 +76,7 @@ class TrainerNodes:
                 self._attend(name, trainer)
         self._on_wait()
         events, self._events = self._events, []
-        return events + [Event(key, "waiting", None) for key in self._waiting]
+        return events + [waiting(key) for key in self._waiting]
 
     def _on_heartbeat(self, action: String) -> None:
         if action.data not in self.trainers:

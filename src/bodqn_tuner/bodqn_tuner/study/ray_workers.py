@@ -16,7 +16,7 @@ from typing import Any
 
 from bodqn_nav.errors import InputError
 from bodqn_tuner import own_code
-from bodqn_tuner.study.workers import Event
+from bodqn_tuner.study.workers import Event, waiting
 
 CONNECTING, JOINING, HEAD_SILENCE = 3.0, 20.0, 10.0
 """Seconds that the head has to accept a connection, to admit us, and to answer later."""
@@ -89,7 +89,7 @@ class RayWorkers:
             self._ray.wait(list(self._streams.values()), num_returns=len(self._streams) or 1, timeout=0)[0]
         ):
             events += [self._receive(key) for key, stream in list(self._streams.items()) if stream in ready]
-        return events + [Event(key, "waiting", None) for key in self._waiting]
+        return events + [waiting(key) for key in self._waiting]
 
     def _receive(self, key: int) -> Event:
         self._waiting.discard(key)
@@ -105,7 +105,7 @@ class RayWorkers:
             raise InputError(value)
         if kind in ("done", "lost"):
             del self._streams[key]
-        return Event(key, kind, value)
+        return waiting(key) if kind == "started" else Event(key, kind, value)
 
     def cancel(self, key: int) -> None:
         self._waiting.discard(key)
@@ -119,7 +119,7 @@ def _by_value(wanted: str, function: str) -> Callable[[bytes], Iterator[tuple[st
         if (found := next((d.version for d in distributions(name="bodqn")), "none")) != wanted:
             yield "error", f"the Ray node {socket.gethostname()} needs bodqn {wanted}, and has {found}"
             return
-        yield "waiting", None  # from now on, silence counts
+        yield "started", None  # from now on, silence counts
         from bodqn_tuner.study.ray_workers import stream
 
         yield from stream(function, pickle.loads(job))

@@ -52,7 +52,7 @@ def run_tasks(
             if time.monotonic() - task.heard_at > SILENCE:
                 dispatcher.cancel(key)
                 events.append(Event(key, "lost", "its worker stopped answering"))
-        for event in (event for event in events if event.kind != "waiting"):
+        for event in events:
             task = running[event.key] if event.kind == "progress" else running.pop(event.key)
             if event.kind == "lost" and task.attempts < ATTEMPTS:
                 start(task)

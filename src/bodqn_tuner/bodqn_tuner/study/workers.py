@@ -12,13 +12,18 @@ from dataclasses import dataclass
 from typing import Any, Literal, NamedTuple, Protocol
 
 from bodqn_nav.errors import InputError
+from bodqn_tuner.study.trial import Progress
 
 
 class Event(NamedTuple):
     key: int
-    kind: Literal["waiting", "progress", "done", "lost"]
-    """A job that is waiting for a worker is silent, but has not hung."""
+    kind: Literal["progress", "done", "lost"]
     value: Any
+
+
+def waiting(key: int) -> Event:
+    """Return the news of a job that has no worker yet, and so has not hung."""
+    return Event(key, "progress", Progress(0.0, {}))
 
 
 class Dispatcher(Protocol):
