@@ -49,6 +49,16 @@ def living_members(group):
     return [line for line in lines if line.split()[0] == str(group) and "Z" not in line]
 
 
+@contextlib.contextmanager
+def frozen(group):
+    """However slow the test is, the study cannot finish meanwhile."""
+    os.killpg(group, signal.SIGSTOP)
+    try:
+        yield
+    finally:
+        os.killpg(group, signal.SIGCONT)
+
+
 def test_a_study_survives_ctrl_c_and_kill_9_and_its_best_settings_train_the_same_policy(tmp_path, run, refusal):
     (tmp_path / "study.yaml").write_text(STUDY)
     folder, kept = tmp_path / "<b>out 100%?", []
@@ -58,10 +68,12 @@ def test_a_study_survives_ctrl_c_and_kill_9_and_its_best_settings_train_the_same
             try:
                 if not kept:
                     wait_for(folder.joinpath("study.db").exists)
-                    assert "another bodqn is using" in refusal(*command)
+                    with frozen(process.pid):
+                        assert "another bodqn is using" in refusal(*command)
                 wait_for(lambda: len(finished_trials(folder)) > len(kept))  # noqa: B023
-                assert len(living_members(process.pid)) >= 3
-                send(process.pid, number)
+                with frozen(process.pid):
+                    assert len(living_members(process.pid)) >= 3
+                    send(process.pid, number)
                 assert "Traceback" not in process.communicate(timeout=60)[1]
                 assert process.returncode == status
                 wait_for(lambda: not living_members(process.pid), seconds=30)
