@@ -9,6 +9,7 @@ from bodqn_nav.errors import InputError
 from bodqn_nav.perception import Perception
 from bodqn_nav.robot import BURGER, FORWARD, LEFT, STOP
 from bodqn_tuner.presets import TABLE_3
+from bodqn_tuner.sim.env import state_scaling
 from bodqn_tuner.sim.task import COLLISION, SUCCESS, TIMEOUT
 from bodqn_tuner.worlds.tasks import TASKS
 from support import room, scan
@@ -53,6 +54,13 @@ def test_training_sees_the_state_that_the_robot_would(in_room):
     env.reset(seed=0, options={"first_course": 0})
     state = perception.state(perception.update(scan(room(5), pose), pose, 0.2), (0.0, 1.0))
     np.testing.assert_allclose(env.states[0], state, rtol=0.08)
+
+
+@pytest.mark.parametrize("robot", ["turtlebot3_burger", "turtlebot3_waffle_pi"])
+def test_training_scales_the_state_as_the_robot_does(robot):
+    env = gymnasium.make_vec(NAME, 200, worlds=10, robot=robot)
+    observations, _ = env.reset(seed=0)
+    np.testing.assert_allclose(observations, state_scaling(env.simulator.robot)(env.states), atol=1e-6)
 
 
 def test_training_varies_the_scan_rate_lag_gain_noise_and_dropouts():

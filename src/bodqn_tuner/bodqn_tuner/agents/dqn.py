@@ -74,6 +74,7 @@ class Dqn(Learner):
             self.network.load(start.parameters)
         self._target.load(self.network.parameters)
         self._moments = torch.zeros(2, len(self.network.parameters))
+        self._each_moment = [self._moments[0]], [self._moments[1]]
         rng = np.random.default_rng(seed)
         self._explorers = streams(rng, env.num_envs)
         self.replay = Replay(settings.replay_size, env.num_envs, inputs, streams(rng, settings.batch_size))
@@ -86,24 +87,26 @@ class Dqn(Learner):
         self._batch = Batch(rows[:size], np.zeros(size, int), returns, discounts, rows[-size:])
         self._online_pass = Pass(self.network, torch.from_numpy(rows if settings.double else rows[:-size]), size)
         self._target_pass = Pass(self._target, torch.from_numpy(self._batch.next_observations))
-        self._slope = torch.zeros(size, sizes[-1])
+        self._slope, self._adam_step = torch.zeros(size, sizes[-1]), torch.zeros(())
+        shared = (self._online_pass.outputs, self._target_pass.outputs, self._slope, self._adam_step)
+        self._values, self._next_values, self._slopes, self._adam_steps = (tensor.numpy() for tensor in shared)
 
         self._observations[:] = flattened(env, env.observations)
         self.replay.begin(self._observations)
 
     @torch.inference_mode()
     def step(self, progress: float) -> None:
-        settings, size = self.settings, self.settings.batch_size
+        settings, size, values = self.settings, self.settings.batch_size, self._values
         learning = self.env.steps >= WARM_UP
         if learning:
             self.replay.sample(settings.n_step, self._batch)
-        values = self._online_pass.forward().numpy()
+        self._online_pass.forward()
         self._explore(values[size : size + self.env.num_envs], epsilon_at(settings, progress))
 
         if learning:
-            next_values = self._target_pass.forward().numpy()
-            preferences = values[-size:] if settings.double else next_values
-            error = _slopes(values, preferences, next_values, self._batch, self._slope.numpy())
+            self._target_pass.forward()
+            preferences = values[-size:] if settings.double else self._next_values
+            error = _slopes(values, preferences, self._next_values, self._batch, self._slopes)
             if not math.isfinite(error):
                 raise Diverged(f"the Q-values diverged after {self.updates} updates")
             self._online_pass.backward(self._slope)
@@ -119,16 +122,15 @@ class Dqn(Learner):
         self.replay.add(actions, rewards, discounts, restarting, self._observations)
 
     def _update(self, learning_rate: float) -> None:
-        self.updates += 1
+        self._adam_steps[()] = self.updates = self.updates + 1
         parameters = self.network.parameters
         # The kernel of torch.optim.Adam(fused=True), whose Python wrapper takes longer than it does.
         torch._fused_adam_(
             [parameters],
             [self._online_pass.gradient],
-            [self._moments[0]],
-            [self._moments[1]],
+            *self._each_moment,
             [],
-            [torch.full((), self.updates, dtype=torch.float32)],
+            [self._adam_step],
             lr=learning_rate,
             beta1=BETAS[0],
             beta2=BETAS[1],

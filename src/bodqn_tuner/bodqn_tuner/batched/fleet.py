@@ -1,13 +1,12 @@
 """The robots of many trials, moved by the same functions as those of one."""
 
-import math
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from bodqn_nav.jit import kernel
-from bodqn_nav.state import SECTORS, STATE_SIZE
+from bodqn_nav.state import STATE_SIZE
 from bodqn_tuner.batched.device import Device
 from bodqn_tuner.sim import task
 from bodqn_tuner.sim.builtin import step_robot
@@ -40,7 +39,6 @@ class Fleet(NamedTuple):
     rays: Rays
     pool: task.Pool
     directions: np.ndarray
-    scaling: tuple[float, float, float]
 
 
 def fleet_of(envs: Sequence[NavigationVectorEnv], device: Device) -> Fleet:
@@ -57,7 +55,6 @@ def fleet_of(envs: Sequence[NavigationVectorEnv], device: Device) -> Fleet:
         commands=np.stack([env.commands for env in envs]),
         pool=first.pool,
         directions=first.directions,
-        scaling=(first.scaling.max_range, first.scaling.max_distance, first.scaling.unit),
     )
     return device.put(fleet)
 
@@ -71,10 +68,5 @@ def take_action(fleet: Fleet, trial: int, i: int, action: int, restart: bool, ob
     wheels, movers = fleet.wheels[trial, i], fleet.movers[trial, i]
     step_robot(body, wheels, movers, ranges, fleet.scene, fleet.crowd, fleet.chassis, fleet.rays)
     reward = task.judge(body, episode, ranges, fleet.directions, fleet.points[trial, i], fleet.pool, rules, state)
-    # As `Scaling` does, which has to run without Numba on the robot.
-    max_range, max_distance, unit = fleet.scaling
-    for k in range(SECTORS):
-        observation[k] = 2 * math.log(min(state[k], max_range) / unit + 0.1)
-    observation[SECTORS] = math.log(min(state[SECTORS], max_distance) / unit + 0.1)
-    observation[SECTORS + 1] = 2 * state[SECTORS + 1]
+    task.scale(state, rules, observation)
     return reward

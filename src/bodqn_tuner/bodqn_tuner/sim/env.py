@@ -55,9 +55,24 @@ class NavigationVectorEnv(VectorEnv):
     def __init__(self, settings: EnvironmentSettings, split: Split = Split.TRAINING) -> None:
         robot = settings.profile()
         self.num_envs = 1 if settings.in_gazebo else settings.robots
-        self.scaling, self._reward = state_scaling(robot), settings.reward
+        scaling, self._reward = state_scaling(robot), settings.reward
+        self.rules = task.Rules(
+            **settings.reward.weights(),
+            randomise=settings.randomise,
+            varies_period=not settings.in_gazebo,  # whose lidar has one rate
+            stay=1 - 1 / settings.episodes_per_world if settings.in_gazebo else 0.0,
+            speed=robot.speed,
+            scale=robot.scale,
+            lidar_x=robot.lidar_x,
+            lidar_y=robot.lidar_y,
+            max_range=scaling.max_range,
+            max_distance=scaling.max_distance,
+            unit=scaling.unit,
+        )
         extremes = np.array([[0.0] * (SECTORS + 1) + [-math.pi], [math.inf] * (SECTORS + 1) + [math.pi]], np.float32)
-        low, high = self.scaling(extremes)
+        low, high = np.empty_like(extremes)
+        task.scale(extremes[0], self.rules, low)
+        task.scale(extremes[1], self.rules, high)
         self.single_observation_space = Box(low, high)
         self.single_action_space = Discrete(len(robot.actions))
         self.observation_space = batch_space(self.single_observation_space, self.num_envs)
@@ -70,16 +85,6 @@ class NavigationVectorEnv(VectorEnv):
         self.commands = np.array(robot.actions)
         self.directions = np.array([np.cos(ANGLES), np.sin(ANGLES)], np.float32)
         self._points = np.empty_like(self.directions)
-        self.rules = task.Rules(
-            **settings.reward.weights(),
-            randomise=settings.randomise,
-            varies_period=not settings.in_gazebo,  # whose lidar has one rate
-            stay=1 - 1 / settings.episodes_per_world if settings.in_gazebo else 0.0,
-            speed=robot.speed,
-            scale=robot.scale,
-            lidar_x=robot.lidar_x,
-            lidar_y=robot.lidar_y,
-        )
 
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
@@ -167,7 +172,7 @@ class NavigationVectorEnv(VectorEnv):
 
     def _simulate(self) -> tuple[np.ndarray, np.ndarray]:
         self.simulator.step()
-        rewards = np.empty(self.num_envs)
+        observations, rewards = np.empty_like(self.states), np.empty(self.num_envs)
         task.judge_all(
             self.simulator.bodies,
             self.episodes,
@@ -177,9 +182,10 @@ class NavigationVectorEnv(VectorEnv):
             self.pool,
             self.rules,
             self.states,
+            observations,
             rewards,
         )
-        return self.scaling(self.states), rewards
+        return observations, rewards
 
 
 def try_reward(settings: EnvironmentSettings) -> None:

@@ -8,7 +8,7 @@ import numpy as np
 
 from bodqn_nav.jit import Record, finite_kernel, kernel
 from bodqn_nav.robot import LEFT, RIGHT, STOP
-from bodqn_nav.state import MAX_RANGE, fill_state
+from bodqn_nav.state import MAX_RANGE, SECTORS, fill_state
 from bodqn_tuner.sim.interface import DRIVE, REST, STEP, order_start
 from bodqn_tuner.sim.rng import uniform
 from bodqn_tuner.worlds.courses import Course
@@ -56,6 +56,10 @@ class Rules(NamedTuple):
     scale: float
     lidar_x: float
     lidar_y: float
+    max_range: float
+    max_distance: float
+    unit: float
+    """These three are the `Scaling`'s."""
 
 
 def pack_courses(courses: Sequence[Course]) -> tuple[Pool, tuple[World, ...]]:
@@ -163,10 +167,21 @@ def judge_all(
     pool: Pool,
     rules: Rules,
     states: np.ndarray,
+    observations: np.ndarray,
     rewards: np.ndarray,
 ) -> None:
     for i in range(len(bodies)):
         rewards[i] = judge(bodies[i], episodes[i], ranges[i], directions, points, pool, rules, states[i])
+        scale(states[i], rules, observations[i])
+
+
+@kernel
+def scale(state: np.ndarray, rules: Rules, observation: np.ndarray) -> None:
+    """Do as `Scaling` does, which has to run without Numba on the robot."""
+    for k in range(SECTORS + 1):
+        highest, factor = (rules.max_range, 2) if k < SECTORS else (rules.max_distance, 1)
+        observation[k] = factor * math.log(np.float32(min(state[k], highest) / rules.unit + 0.1))
+    observation[SECTORS + 1] = 2 * state[SECTORS + 1]
 
 
 @kernel
