@@ -7,6 +7,7 @@ from pathlib import Path
 
 from bodqn_nav.errors import InputError
 from bodqn_tuner.agents.training import run_trial
+from bodqn_tuner.batched.device import make_device
 from bodqn_tuner.config import TrainConfig
 from bodqn_tuner.folder import POLICY, claim, refuse_changes, write_atomically
 from bodqn_tuner.study.trial import Progress, Result
@@ -21,6 +22,9 @@ def train(
 
     The settings are returned as the starting policy completed them.
     """
+    if device:
+        config.check_for_gpu()
+        make_device(device)
     config = config.starting_from(config.read_start())
     config.check()
     identity, checkpoint = config.identity(), folder / CHECKPOINT

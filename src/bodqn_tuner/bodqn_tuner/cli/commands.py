@@ -34,25 +34,15 @@ def _check_output(path: Path | None, suffixes: tuple[str, ...]) -> None:
         raise InputError(f"{path}: the folder does not exist")
 
 
-def _device(arguments: Namespace, config: "RunConfig") -> str | None:
-    """Return the name of the GPU, if one is wanted, once it is known to be usable."""
-    if arguments.device != "cuda":
-        return None
-    config.check_for_gpu()
-    from bodqn_tuner.batched.device import make_device
-
-    make_device(arguments.device)
-    return arguments.device
-
-
 def _trainers(arguments: Namespace, config: "RunConfig") -> AbstractContextManager[Dispatcher | None]:
     """Return what runs the trials, if not local workers."""
     if arguments.ray and arguments.device == "cuda":
         raise InputError("--ray runs trials on CPUs; give it or --device cuda")
-    if device := _device(arguments, config):
+    if arguments.device == "cuda":
+        config.check_for_gpu()
         from bodqn_tuner.batched.dispatch import on_device
 
-        return on_device(device)
+        return on_device(arguments.device)
     if arguments.ray:
         from bodqn_tuner import luggage
         from bodqn_tuner.study.ray_workers import RayWorkers
@@ -130,7 +120,7 @@ def train(arguments: Namespace) -> None:
             latest = f", validation {form.format(news.scores[name])}" if news.scores else ""
             show(f"training: {news.share:.0%}{latest}", news.share, None)
 
-        config, result = train(config, arguments.out, report, _device(arguments, config))
+        config, result = train(config, arguments.out, report, "cuda" if arguments.device == "cuda" else None)
     if config.navigation:
         with progress() as show:
             scores = compare_on_test_worlds(

@@ -14,7 +14,7 @@ from bodqn_tuner.search.space import Point, Space
 
 MOST_GRID_POINTS = 2**20
 FEW_INTEGERS = 16
-"""Optuna's GP takes seconds to search more of them along a line, so it gets those ranges as floats."""
+"""Optuna's GP takes seconds to search more of them along a line."""
 
 
 def distributions(space: Space) -> dict[str, BaseDistribution]:
@@ -63,12 +63,18 @@ class Adaptive(Method):
     """A sampler that learns, with a pruner or without. It is told of each observation once, in order."""
 
     def __init__(
-        self, space: Space, origin: str, sampler: optuna.samplers.BaseSampler, pruner: optuna.pruners.BasePruner | None
+        self,
+        space: Space,
+        origin: str,
+        sampler: optuna.samplers.BaseSampler,
+        pruner: optuna.pruners.BasePruner | None = None,
+        most_integers: float = math.inf,
     ) -> None:
+        """The sampler gets a range of more than `most_integers` as floats, and its choice is rounded."""
         self._distributions, self._origin, self._study = distributions(space), origin, _study(sampler, pruner)
         self._integers = [name for name, r in space.ranges.items() if r.integer]
-        for name in self._integers if isinstance(sampler, optuna.samplers.GPSampler) else ():
-            if (r := space.ranges[name]).high - r.low > FEW_INTEGERS:
+        for name in self._integers:
+            if (r := space.ranges[name]).high - r.low > most_integers:
                 self._distributions[name] = FloatDistribution(r.low, r.high, r.log)
         self.first_fidelity = RUNGS[0] if pruner else 1.0
         self._told = 0
@@ -119,4 +125,4 @@ def tpe(space: Space, seed: int, stops_early: bool) -> Method:
 def gp_sampler(space: Space, seed: int) -> Method:
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", optuna.exceptions.ExperimentalWarning)
-        return Adaptive(space, "optuna-gp", optuna.samplers.GPSampler(seed=seed), None)
+        return Adaptive(space, "optuna-gp", optuna.samplers.GPSampler(seed=seed), most_integers=FEW_INTEGERS)
