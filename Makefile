@@ -56,6 +56,7 @@ lint: .venv/.has-dev
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+	$(BIN)/lint-imports --no-cache --no-logo
 	$(BIN)/hadolint docker/*.Dockerfile
 
 benchmarks: .venv/.has-benchmarks
