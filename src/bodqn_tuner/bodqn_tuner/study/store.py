@@ -59,7 +59,7 @@ class Store:
         self.folder, self._path = folder, folder / FILE
         if not self._path.is_file():
             raise InputError(f"{folder}: holds no {FILE}")
-        with self._explained():
+        with _explained(self._path):
             self._storage = _open(self._path)
             self._summary = optuna.load_study(study_name=SUMMARY, storage=self._storage)
             self.notes: dict[str, Any] = self._summary.user_attrs
@@ -77,27 +77,30 @@ class Store:
     @staticmethod
     def create(folder: Path, notes: dict[str, Any]) -> None:
         partial = folder / f".{FILE}.partial"
-        for leftover in folder.glob(f"{partial.name}*"):
-            leftover.unlink()
-        storage = _open(partial)
-        summary, *_ = (
-            optuna.create_study(study_name=name, storage=storage, direction="maximize")
-            for name in (SUMMARY, *STUDIES.values())
-        )
-        for name, value in (notes | {"format_version": FORMAT_VERSION}).items():
-            summary.set_user_attr(name, value)
-        storage.engine.dispose()
-        partial.replace(folder / FILE)
+        try:
+            _remove(partial)
+            with _explained(folder / FILE):
+                storage = _open(partial)
+                summary, *_ = (
+                    optuna.create_study(study_name=name, storage=storage, direction="maximize")
+                    for name in (SUMMARY, *STUDIES.values())
+                )
+                for name, value in (notes | {"format_version": FORMAT_VERSION}).items():
+                    summary.set_user_attr(name, value)
+            storage.engine.dispose()
+            partial.replace(folder / FILE)
+        finally:
+            _remove(partial)
 
     def note(self, name: str, value: Any) -> None:
-        with self._explained():
+        with _explained(self._path):
             self._summary.set_user_attr(name, value)
         self.notes[name] = value
 
     def add(self, stage: Stage, record: Record) -> None:
         state = TrialState.FAIL if record.value is None else TrialState.COMPLETE
         trial = optuna.trial.create_trial(state=state, value=record.value, user_attrs={"run": vars(record)})
-        with self._explained():
+        with _explained(self._path):
             self._studies[stage].add_trial(trial)
         self.records[stage].append(record)
 
@@ -116,19 +119,25 @@ class Store:
                 user_attrs={"trial": last.trial},
             )
             trial.datetime_start = datetime.datetime.now() - datetime.timedelta(seconds=last.cost)
-            with self._explained():
+            with _explained(self._path):
                 self._summary.add_trial(trial)
             self._summed_up.add(last.trial)
 
-    @contextlib.contextmanager
-    def _explained(self) -> Iterator[None]:
-        try:
-            yield
-        except (sqlalchemy.exc.DBAPIError, optuna.exceptions.StorageInternalError) as error:
-            cause = getattr(error, "orig", None) or getattr(error.__cause__, "orig", error)
-            raise InputError(f"{self._path}: {cause}") from None
-        except (KeyError, TypeError):
-            raise InputError(f"{self._path}: not a study that bodqn wrote") from None
+
+@contextlib.contextmanager
+def _explained(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except (sqlalchemy.exc.DBAPIError, optuna.exceptions.StorageInternalError) as error:
+        cause = getattr(error, "orig", None) or getattr(error.__cause__, "orig", error)
+        raise InputError(f"{path}: {cause}") from None
+    except (KeyError, TypeError):
+        raise InputError(f"{path}: not a study that bodqn wrote") from None
+
+
+def _remove(database: Path) -> None:
+    for path in database.parent.glob(f"{database.name}*"):  # its journal too
+        path.unlink()
 
 
 def _open(path: Path) -> optuna.storages.RDBStorage:
