@@ -8,7 +8,8 @@ import numpy as np
 from pydantic import Field
 
 from bodqn_nav.errors import InputError
-from bodqn_tuner.schema import Settings, read_yaml, validate
+from bodqn_tuner.schema import Settings, validate
+from bodqn_tuner.yaml_files import read_yaml
 
 EMPTY = "."
 MOVES = {"up": (-1, 0), "right": (0, 1), "down": (1, 0), "left": (0, -1)}
@@ -45,7 +46,10 @@ def read_map(path, symbols):
     """Return the tiles, as an array of characters."""
     if Path(path).stat().st_size > MOST_TILES:
         raise InputError(f"{path}: larger than the limit of {MOST_TILES:,} bytes")
-    lines = Path(path).read_text("utf-8-sig", "replace").rstrip().splitlines()
+    try:
+        lines = Path(path).read_text("utf-8-sig").rstrip().splitlines()
+    except UnicodeError:
+        raise InputError(f"{path}: should be text, saved as UTF-8") from None
     rows = [(number, line.rstrip()) for number, line in enumerate(lines, 1)]
     while rows and not rows[0][1]:
         del rows[0]

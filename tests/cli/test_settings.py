@@ -27,7 +27,7 @@ CLEAN = "learner:\n  learning_rate: 0.0003\nbudget:\n  steps: 1000000\n"
         ("trials: 5\ntrials: 6", "duplicate key"),
         ("learner:\n\twidth: 5", "line 2"),
         ("- trials", "key: value"),
-        ("seed: !!python/object/apply:os.getpid []", "constructor"),
+        ("seed: !!python/object/apply:os.getpid []", "only plain values"),
     ],
 )
 def test_a_bad_setting_gets_one_line_before_any_work(tmp_path, refusal, text, cause):
@@ -37,20 +37,19 @@ def test_a_bad_setting_gets_one_line_before_any_work(tmp_path, refusal, text, ca
 
 
 @pytest.mark.parametrize(
-    "content",
+    "text",
     [
-        CLEAN.replace("0.0003", "3e-4").replace("1000000", "1e6").encode(),
-        CLEAN.replace("1000000", "1_000_000").encode(),
-        CLEAN.encode("utf-8-sig"),
-        CLEAN.encode("utf-16"),
-        CLEAN.replace("\n", "\r\n").encode(),
-        (CLEAN + "environment:\n  # robots: 3\n").encode(),
+        CLEAN.replace("0.0003", "3e-4").replace("1000000", "1e6"),
+        CLEAN.replace("1000000", "1_000_000"),
+        CLEAN + "environment:\n  # robots: 3\n",
+        '{"learner":{"learning_rate":0.0003},"budget":{"steps":1000000}}',
+        "learner: {<<: {learning_rate: 0.0003}}\nbudget: {steps: 1000000}",
     ],
 )
-def test_a_file_as_people_save_it_equals_the_clean_one(tmp_path, content):
+def test_another_way_to_write_the_settings_gives_the_same(tmp_path, text):
     (tmp_path / "clean.yaml").write_text(CLEAN)
-    (tmp_path / "saved.yaml").write_bytes(content)
-    assert load(TrainConfig, tmp_path / "saved.yaml", {}) == load(TrainConfig, tmp_path / "clean.yaml", {})
+    (tmp_path / "other.yaml").write_text(text)
+    assert load(TrainConfig, tmp_path / "other.yaml", {}) == load(TrainConfig, tmp_path / "clean.yaml", {})
 
 
 def test_the_example_study_loads_with_its_robot_and_world():

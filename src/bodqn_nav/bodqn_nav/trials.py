@@ -139,7 +139,7 @@ def read_targets(path: Path, frame: str) -> list[Target]:
         except ValueError:
             x = y = yaw = math.nan
         if not (math.isfinite(x + y) and abs(yaw) <= 6.3):
-            raise InputError(f"{path}: line {number}: should be 'x, y' or 'x, y, yaw', in metres and radians")
+            raise InputError(f"{path}: line {number}: should be 'x, y' or 'x, y, yaw' (metres, radians, UTF-8)")
         targets.append(Target(frame, x, y, yaw))
     if not targets:
         raise InputError(f"{path}: holds no goal")

@@ -1,5 +1,6 @@
 """Reading a config from its file."""
 
+import os
 from pathlib import Path
 from typing import Any
 
@@ -8,7 +9,8 @@ from bodqn_nav.robot import ROBOTS
 from bodqn_tuner import presets
 from bodqn_tuner.config import Config
 from bodqn_tuner.presets import BUILTIN, SCRATCH
-from bodqn_tuner.schema import merged, read_yaml, validate
+from bodqn_tuner.schema import merged, validate
+from bodqn_tuner.yaml_files import read_yaml
 
 
 def load(model: type[Config], path: Path | None, options: dict[str, Any], preset: str | None = None) -> Config:
@@ -28,13 +30,16 @@ def load(model: type[Config], path: Path | None, options: dict[str, Any], preset
 
 def _read(path: Path) -> dict[str, Any]:
     def beside(name: str) -> str:
-        return str((path.parent / Path(name).expanduser()).resolve())
+        return os.path.realpath(path.parent / os.path.expanduser(name))  # noqa: PTH111 (Path's raise RuntimeError)
 
     def resolve(section: Any, key: str, is_file: Any = bool) -> None:
         if isinstance(section, dict) and isinstance(name := section.get(key), str) and is_file(name):
             section[key] = beside(name)
 
-    values = read_yaml(path)
+    def code(name: Any) -> Any:
+        return beside(name) if isinstance(name, str) and _is_code(name) else name
+
+    values = read_yaml(path, has_counts=True)
     environment = values.get("environment")
     resolve(values, "earlier")
     resolve(values, "start", lambda name: name not in (SCRATCH, BUILTIN, *ROBOTS))
@@ -47,10 +52,9 @@ def _read(path: Path) -> dict[str, Any]:
         for name in files if isinstance(files := environment.get("files"), dict) else ():
             resolve(files, name)
         if isinstance(wrappers := environment.get("wrappers"), list):
-            named = [{each: None} if isinstance(each, str) else each for each in wrappers]
             environment["wrappers"] = [
-                {beside(k) if _is_code(str(k)) else k: v for k, v in each.items()} if isinstance(each, dict) else each
-                for each in named
+                {code(name): given for name, given in each.items()} if isinstance(each, dict) else code(each)
+                for each in wrappers
             ]
     if isinstance(values.get("learner"), str):
         values["learner"] = {"name": values["learner"]}

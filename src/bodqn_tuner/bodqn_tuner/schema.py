@@ -1,17 +1,12 @@
-"""Typed settings, and reading them from YAML with one-line errors."""
+"""Typed settings, with one-line errors."""
 
 import difflib
-import io
-from pathlib import Path
 from typing import Any, TypeVar
 
 from pydantic import BaseModel, ConfigDict, ValidationError, ValidationInfo, field_validator, model_validator
-from ruamel.yaml import YAML, YAMLError
 
 from bodqn_nav.errors import InputError
 
-MAX_YAML_BYTES = 256 * 1024
-MAX_YAML_VALUES = 100_000
 MOST_CHOICES = 30
 
 
@@ -62,41 +57,6 @@ def validate(model: type[Model], values: Any, source: object) -> Model:
             cause += f" (got {first['input']!r:.60})"
         key = ".".join(map(str, first["loc"]))
         raise InputError(": ".join(filter(None, (str(source), key, cause)))) from None
-
-
-def read_yaml(path: Path) -> dict[str, Any]:
-    """Return the mapping in a file, read as YAML 1.2, in which 3e-4 is a number."""
-    with path.open("rb") as file:
-        content = file.read(MAX_YAML_BYTES + 1)
-    if len(content) > MAX_YAML_BYTES:
-        raise InputError(f"{path}: larger than the limit of {MAX_YAML_BYTES // 1024} KiB")
-    try:
-        values = YAML(typ="safe", pure=True).load(content)
-    except (YAMLError, ValueError, RecursionError) as error:
-        mark = getattr(error, "problem_mark", None)
-        cause = getattr(error, "problem", None) or str(error).partition("\n")[0]
-        raise InputError(f"{path}: {f'line {mark.line + 1}: ' if mark else ''}{cause}") from None
-    if values is None:
-        return {}
-    if not isinstance(values, dict):
-        raise InputError(f"{path}: should hold lines of the form 'key: value'")
-    _refuse_alias_bomb(values, path)
-    return values
-
-
-def _refuse_alias_bomb(values: Any, path: Path) -> None:
-    found = [values]
-    for value in found:
-        if isinstance(value, dict | list | tuple):
-            found.extend(value.values() if isinstance(value, dict) else value)
-        if len(found) > MAX_YAML_VALUES:
-            raise InputError(f"{path}: holds more than {MAX_YAML_VALUES:,} values once aliases are expanded")
-
-
-def to_yaml(settings: Settings, exclude: set[str] | None = None) -> bytes:
-    yaml, stream = YAML(), io.BytesIO()
-    yaml.dump(settings.model_dump(mode="json", exclude=exclude), stream)
-    return stream.getvalue()
 
 
 def merged(base: dict[str, Any], changes: dict[str, Any]) -> dict[str, Any]:

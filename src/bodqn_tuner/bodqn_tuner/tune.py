@@ -14,13 +14,13 @@ from bodqn_tuner.evaluation.comparison import compare_on_test_worlds, returns_of
 from bodqn_tuner.folder import BEST, POLICY, SCORES, STARTING_POLICY, UNTUNED_POLICY, write_atomically
 from bodqn_tuner.opening import open_study
 from bodqn_tuner.presets import BUILTIN, SCRATCH
-from bodqn_tuner.schema import to_yaml
 from bodqn_tuner.search.space import Space
 from bodqn_tuner.study.store import Store
 from bodqn_tuner.study.study import Status, Study
 from bodqn_tuner.study.tracking import tracking
 from bodqn_tuner.study.trial import RUN_TRIAL
 from bodqn_tuner.study.workers import Dispatcher, given_or_local
+from bodqn_tuner.yaml_files import to_yaml
 
 BUILTIN_SHARE = 0.3
 """Of the minutes of a Gazebo study that starts with a built-in one."""
@@ -112,7 +112,7 @@ def _find_and_train(study: Study, config: TuneConfig, folder: Path) -> None:
     best = TrainConfig(
         **config.sections(winner), start=start, seed=seed, budget=budget.model_copy(update={"seconds": None})
     )
-    write_atomically(folder / BEST, to_yaml(best, exclude={"test_episodes"}))
+    write_atomically(folder / BEST, to_yaml(best.model_dump(mode="json", exclude={"test_episodes"})))
     # The baseline gets the winner's steps, and the untuned DQN its network too, as in the paper.
     changes = {POLICY: winner} | ({UNTUNED_POLICY: winner | config.baselines()["untuned"]} if config.baseline else {})
     test = 0 if config.navigation else config.test_episodes

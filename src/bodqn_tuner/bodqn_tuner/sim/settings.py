@@ -8,12 +8,13 @@ from pydantic import Field, field_validator, model_validator
 
 from bodqn_nav.robot import BURGER, ROBOTS, Robot
 from bodqn_tuner import own_code
-from bodqn_tuner.schema import Settings, read_yaml, unknown, validate
+from bodqn_tuner.schema import Settings, unknown, validate
 from bodqn_tuner.sim import own_reward
 from bodqn_tuner.sim.simulators import SimulatorName, simulator_class
 from bodqn_tuner.worlds.courses import Split, draw_course
 from bodqn_tuner.worlds.places import Place, map_place, world_place
 from bodqn_tuner.worlds.tasks import TASKS
+from bodqn_tuner.yaml_files import read_yaml
 
 MOST_ROBOTS = 4096
 TRAINING_SHARES = {"simple_maze": 1, "obstacle_course": 3, "dynamic_agents": 2, "cluttered_space": 2}

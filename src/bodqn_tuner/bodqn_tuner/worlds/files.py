@@ -7,8 +7,9 @@ from typing import Annotated
 import numpy as np
 from pydantic import Field, model_validator
 
-from bodqn_tuner.schema import Settings, read_yaml, validate
+from bodqn_tuner.schema import Settings, validate
 from bodqn_tuner.worlds.world import MAX_SIDE, WALL_THICKNESS, Mover, World, enclosure, wall
+from bodqn_tuner.yaml_files import read_yaml
 
 Coordinate = Annotated[float, Field(ge=-MAX_SIDE, le=MAX_SIDE)]
 Length = Annotated[float, Field(ge=0.001, le=MAX_SIDE)]

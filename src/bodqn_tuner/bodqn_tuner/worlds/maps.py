@@ -10,8 +10,9 @@ from PIL import Image
 from pydantic import ConfigDict, Field, model_validator
 
 from bodqn_nav.errors import InputError
-from bodqn_tuner.schema import Settings, read_yaml, validate
+from bodqn_tuner.schema import Settings, validate
 from bodqn_tuner.worlds.world import MAX_SIDE, World
+from bodqn_tuner.yaml_files import read_yaml
 
 MAX_PIXELS = 25_000_000
 MAX_FACES = 1_000_000
