@@ -64,6 +64,7 @@ def test_the_example_study_loads_with_its_robot_and_world():
     [
         ("tune", "--out"),
         ("tune --out x --trials 0", "--trials"),
+        ("train --out x --steps 100.000", "as 100 or as 100000"),
         ("evaluate missing.onnx", "missing.onnx: No such file"),
         ("evaluate turtlebot3_burger --task maze", "unknown task"),
         ("evaluate turtlebot3_burger --noise nan", "--noise"),

@@ -11,8 +11,9 @@ from bodqn_nav.robot import BURGER, FORWARD, LEFT, STOP
 from bodqn_tuner.presets import TABLE_3
 from bodqn_tuner.sim.env import state_scaling
 from bodqn_tuner.sim.task import COLLISION, SUCCESS, TIMEOUT
+from bodqn_tuner.worlds.courses import MOST_GOALS
 from bodqn_tuner.worlds.tasks import TASKS
-from support import room, scan
+from support import room, scan, write_map
 
 NAME = "bodqn_tuner:bodqn/Navigation-v0"
 
@@ -61,6 +62,17 @@ def test_training_scales_the_state_as_the_robot_does(robot):
     env = gymnasium.make_vec(NAME, 200, worlds=10, robot=robot)
     observations, _ = env.reset(seed=0)
     np.testing.assert_allclose(observations, state_scaling(env.simulator.robot)(env.states), atol=1e-6)
+
+
+def test_a_maps_courses_share_their_goals_distances_but_start_elsewhere(tmp_path):
+    path = write_map(tmp_path, np.full((80, 80), 254))
+    few, many = (gymnasium.make_vec(NAME, n, worlds=n, map=path, tasks=[]) for n in (MOST_GOALS, 3 * MOST_GOALS))
+    assert many.pool.distances.size == few.pool.distances.size
+    assert len(np.unique(many.pool.starts[:, 0], axis=0)) == 3 * MOST_GOALS
+    many.reset(seed=0, options={"first_course": 0})
+    bodies, courses = many.simulator.bodies, many.pool.courses
+    straight = np.hypot(bodies["x"] - courses["goal_x"], bodies["y"] - courses["goal_y"])
+    np.testing.assert_allclose(many.episodes["shortest"], straight, atol=0.1)
 
 
 def test_training_varies_the_scan_rate_lag_gain_noise_and_dropouts():

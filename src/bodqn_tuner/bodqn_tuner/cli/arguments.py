@@ -18,6 +18,8 @@ class _Parser(argparse.ArgumentParser):
 
 def _number(low: float, high: float, whole: bool = True) -> Callable[[str], float]:
     def number(text: str) -> float:
+        if whole and text.endswith(".000"):
+            raise argparse.ArgumentTypeError(f"write {text} as {text[:-4]} or as {text.replace('.', '')}")
         value = float(text)
         if not low <= value <= high or (whole and not value.is_integer()):
             kind = "a whole number" if whole else "a number"

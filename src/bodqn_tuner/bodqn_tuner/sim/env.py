@@ -21,7 +21,7 @@ from bodqn_tuner.sim import own_reward, task
 from bodqn_tuner.sim.interface import DRIVE, REST, STEP
 from bodqn_tuner.sim.settings import EnvironmentSettings
 from bodqn_tuner.sim.simulators import simulator_class
-from bodqn_tuner.worlds.courses import Split, draw_course
+from bodqn_tuner.worlds.courses import Split, draw_courses
 from bodqn_tuner.worlds.places import TASK_PATHS, Place
 from bodqn_tuner.worlds.world import World
 
@@ -36,11 +36,11 @@ def state_scaling(robot: Robot) -> Scaling:
 
 @functools.lru_cache(maxsize=3)
 def _pool(places: tuple[Place, ...], radius: float, split: Split, count: int) -> tuple[task.Pool, tuple[World, ...]]:
-    """Return courses, dealt in turn to the places, and their worlds. The trials of a study share them."""
+    """Return courses and their worlds. The trials of a study share them."""
     # The policy cannot tell farther goals apart, and their distance grids would fill the memory.
     places = tuple(replace(p, path_lengths=(p.path_lengths[0], TASK_PATHS[1])) for p in places)
     robot = replace(BURGER, radius=radius)  # nothing else about a robot shapes a course
-    return task.pack_courses([draw_course(places[i % len(places)], robot, split, 0, i) for i in range(count)])
+    return task.pack_courses(draw_courses(places, robot, split, count))
 
 
 class NavigationVectorEnv(VectorEnv):

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from itertools import accumulate
 from typing import NamedTuple
 
 import numpy as np
@@ -65,15 +66,14 @@ class Rules(NamedTuple):
 def pack_courses(courses: Sequence[Course]) -> tuple[Pool, tuple[World, ...]]:
     """Return the pool, and the distinct worlds in the order in which it counts them."""
     worlds: dict[World, int] = {}
-    records, first_value = [], 0
+    grids = {id(course.distance): course.distance.values.ravel() for course in courses}  # which courses may share
+    firsts, records = dict(zip(grids, accumulate(map(len, grids.values()), initial=0), strict=False)), []
     for course in courses:
         grid, world = course.distance, worlds.setdefault(course.world, len(worlds))
         place = (*grid[:3], *course.goal, course.goal_radius, course.world.range_noise)
-        records.append((world, first_value, *grid.values.shape, *place))
-        first_value += grid.values.size
+        records.append((world, firsts[id(grid)], *grid.values.shape, *place))
     starts = np.stack([course.starts for course in courses])
-    distances = np.concatenate([course.distance.values.ravel() for course in courses])
-    return Pool(np.array(records, _COURSE), starts, distances), tuple(worlds)
+    return Pool(np.array(records, _COURSE), starts, np.concatenate(list(grids.values()))), tuple(worlds)
 
 
 @kernel

@@ -4,7 +4,8 @@ import enum
 import functools
 import math
 import zlib
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.random import Generator
@@ -26,6 +27,8 @@ DETOUR = 3.0
 
 STARTS = 32
 ATTEMPTS = 200
+MOST_GOALS = 200
+"""In one fixed world. In a building, each one's distances take a megabyte and several milliseconds."""
 
 
 class Split(enum.IntEnum):
@@ -66,7 +69,21 @@ def draw_course(place: Place, robot: Robot, split: Split, seed: int, index: int)
     raise InputError(f"{place.name}: found no path {between} that a robot of radius {robot.radius} m fits through")
 
 
-@functools.lru_cache(maxsize=2)
+def draw_courses(places: Sequence[Place], robot: Robot, split: Split, count: int) -> list[Course]:
+    """Return courses that are dealt in turn to the places. A fixed world's later ones are earlier ones, begun anew."""
+    courses, in_fixed = [], list[Course]()
+    for index in range(count):
+        place = places[index % len(places)]
+        if place.world and len(in_fixed) >= MOST_GOALS:
+            course = replace(in_fixed[-MOST_GOALS], starts=np.roll(in_fixed[-MOST_GOALS].starts, -1, axis=0))
+        else:
+            course = draw_course(place, robot, split, 0, index)
+        courses.append(course)
+        in_fixed += [course] if place.world else []
+    return courses
+
+
+@functools.lru_cache(maxsize=32)  # a map's must outlast those of the tasks that are dealt between its courses
 def _survey(world: World, robot: Robot) -> tuple[Grid, np.ndarray]:
     """Return the clearance, and the flat indices of the samples that are roomy enough for a start or goal."""
     cell, roomy = CELL * robot.scale, robot.radius + START_MARGIN * robot.scale
