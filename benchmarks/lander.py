@@ -20,7 +20,7 @@ from smac import MultiFidelityFacade, Scenario
 import common  # noqa: F401
 from bodqn_tuner.agents.training import run_trial
 from bodqn_tuner.cli.display import print_table
-from bodqn_tuner.compare import TEST_SEEDS, compare
+from bodqn_tuner.compare import compare
 from bodqn_tuner.config import TuneConfig
 from bodqn_tuner.config_files import load
 from bodqn_tuner.opening import open_study
@@ -33,9 +33,11 @@ from bodqn_tuner.study.workers import LocalWorkers, usable_cores
 STUDY = Path(__file__).parents[1] / "examples" / "lunar_lander.yaml"
 INITIAL_TRIALS = 16
 """As many as ours. With SMAC's own 30, the time would end before its model was asked."""
+TEST_SEEDS = 5
+"""One winner's returns can be 200 apart on two seeds."""
 
 
-def with_smac(config, folder):
+def search_with_smac(config, folder):
     def cost(point, seed, budget):
         result = run_trial(config.make_trial(dict(point), seed, Budget(steps=round(budget))))
         return np.inf if result.failure else -result.scores["validation"]
@@ -57,21 +59,20 @@ def with_smac(config, folder):
     smac = MultiFidelityFacade(scenario, cost, initial_design=design, overwrite=True, logging_level=logging.ERROR)
     began = time.monotonic()
     winner, seconds = {name: float(value) for name, value in smac.optimize().items()}, time.monotonic() - began
-    with LocalWorkers(RUN_TRIAL, 1) as workers, open_study(config, folder) as (config, store):
-        study = Study(config, Space(config.space), store, workers, config.make_trial, lambda _: None, time.monotonic())
-        score = np.mean([record.scores["test"] for record in study.test(winner, config.final, TEST_SEEDS)])
-    return {"score": score, "seconds": seconds, "trials": len(smac.runhistory.get_configs()), "settings": winner}
+    return {"seconds": seconds, "trials": len(smac.runhistory.get_configs()), "settings": winner}
 
 
 def run(folder, method, repeat):
-    if not (path := folder / f"{method}-{repeat}.json").exists():
-        config, own = load(TuneConfig, STUDY, {"seed": repeat, "baseline": False}), path.with_suffix("")
-        if method == "smac":
-            result = with_smac(config, own)
-        else:
-            result = compare(config, own, [method], 1, 1, lambda _: None)["methods"][method]["repeats"][0]
-        path.write_text(json.dumps(result))
-    return json.loads(path.read_text())
+    config, own = load(TuneConfig, STUDY, {"seed": repeat, "baseline": False}), folder / f"{method}-{repeat}"
+    if method != "smac":
+        return compare(config, own, [method], 1, 1, id, test_seeds=TEST_SEEDS)["methods"][method]["repeats"][0]
+    if not (path := own.with_suffix(".json")).exists():
+        path.write_text(json.dumps(search_with_smac(config, own)))
+    result = json.loads(path.read_text())
+    with LocalWorkers(RUN_TRIAL, 1) as workers, open_study(config, own) as (config, store):
+        study = Study(config, Space(config.space), store, workers, config.make_trial, id, time.monotonic())
+        tests = study.test(result["settings"], config.final, TEST_SEEDS)
+    return result | {"score": np.mean([record.scores["test"] for record in tests])}
 
 
 def main(folder, repeats="3", *methods):

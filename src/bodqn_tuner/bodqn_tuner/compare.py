@@ -26,7 +26,6 @@ from bodqn_tuner.study.workers import Dispatcher, given_or_local
 
 METHODS = get_args(StudySettings.model_fields["method"].annotation)
 MINUTES = 3.0
-TEST_SEEDS = 2
 
 
 def compare(
@@ -37,6 +36,7 @@ def compare(
     workers: int,
     show: Callable[[Status], None],
     trainers: Dispatcher | None = None,
+    test_seeds: int = 2,
 ) -> dict[str, Any]:
     """Run or resume a comparison. Methods and repeats may be added to one that has finished."""
     baselines = config.baselines()
@@ -66,7 +66,9 @@ def compare(
                     )
                 )
 
-            results[name].append(_run(config, name, repeat, folder / name / str(repeat), dispatcher, show_one))
+            results[name].append(
+                _run(config, name, repeat, folder / name / str(repeat), dispatcher, show_one, test_seeds)
+            )
         summary = {
             "methods": {name: _summarise(results[name]) for name in dict.fromkeys(methods)},
             "baselines": {name: _summarise(results[name]) for name in names if name not in methods},
@@ -95,7 +97,13 @@ def _warm_up(config: TuneConfig, dispatcher: Dispatcher) -> None:
 
 
 def _run(
-    config: TuneConfig, name: str, repeat: int, folder: Path, dispatcher: Dispatcher, show: Callable[[Status], None]
+    config: TuneConfig,
+    name: str,
+    repeat: int,
+    folder: Path,
+    dispatcher: Dispatcher,
+    show: Callable[[Status], None],
+    test_seeds: int,
 ) -> dict[str, Any]:
     changes: dict[str, Any] = {"seed": (config.seed + repeat) % 2**32}
     if name in METHODS:
@@ -106,7 +114,7 @@ def _run(
         if name in METHODS:
             study.search(space.nearest(config.defaults()))
         winner = study.confirm() if name in METHODS else config.baselines()[name]
-        tests = study.test(winner, config.final or config.trial, TEST_SEEDS)
+        tests = study.test(winner, config.final or config.trial, test_seeds)
         tuning = [*store.records["search"], *store.records["confirmation"]]
     failed = {"test": 0.0, "test_success_rate": 0.0} if config.navigation else {}  # no return is the lowest
     means = {

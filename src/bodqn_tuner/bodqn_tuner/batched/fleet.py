@@ -13,6 +13,7 @@ from bodqn_tuner.sim.builtin import step_robot
 from bodqn_tuner.sim.common import Chassis
 from bodqn_tuner.sim.env import RAYS, NavigationVectorEnv
 from bodqn_tuner.sim.movers import Crowd
+from bodqn_tuner.sim.pool import Pool
 from bodqn_tuner.sim.scene import Rays, Scene
 
 RULES = np.dtype([(name, "f8") for name in task.Rules._fields])
@@ -37,7 +38,7 @@ class Fleet(NamedTuple):
     crowd: Crowd
     chassis: Chassis
     rays: Rays
-    pool: task.Pool
+    pool: Pool
     directions: np.ndarray
 
 

@@ -19,6 +19,7 @@ from bodqn_nav.state import MAX_RANGE, SECTORS, STATE_SIZE
 from bodqn_tuner.schema import unknown, validate
 from bodqn_tuner.sim import own_reward, task
 from bodqn_tuner.sim.interface import DRIVE, REST, STEP
+from bodqn_tuner.sim.pool import Pool, pack_courses
 from bodqn_tuner.sim.settings import EnvironmentSettings
 from bodqn_tuner.sim.simulators import simulator_class
 from bodqn_tuner.worlds.courses import Split, draw_courses
@@ -35,12 +36,12 @@ def state_scaling(robot: Robot) -> Scaling:
 
 
 @functools.lru_cache(maxsize=3)
-def _pool(places: tuple[Place, ...], radius: float, split: Split, count: int) -> tuple[task.Pool, tuple[World, ...]]:
+def _pool(places: tuple[Place, ...], radius: float, split: Split, count: int) -> tuple[Pool, tuple[World, ...]]:
     """Return courses and their worlds. The trials of a study share them."""
     # The policy cannot tell farther goals apart, and their distance grids would fill the memory.
     places = tuple(replace(p, path_lengths=(p.path_lengths[0], TASK_PATHS[1])) for p in places)
     robot = replace(BURGER, radius=radius)  # nothing else about a robot shapes a course
-    return task.pack_courses(draw_courses(places, robot, split, count))
+    return pack_courses(draw_courses(places, robot, split, count))
 
 
 class NavigationVectorEnv(VectorEnv):

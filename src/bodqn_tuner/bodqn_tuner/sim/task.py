@@ -1,8 +1,6 @@
 """The navigation task for one robot, on any simulator: starting an episode, the state and the reward."""
 
 import math
-from collections.abc import Sequence
-from itertools import accumulate
 from typing import NamedTuple
 
 import numpy as np
@@ -11,10 +9,9 @@ from bodqn_nav.jit import Record, finite_kernel, kernel
 from bodqn_nav.robot import LEFT, RIGHT, STOP
 from bodqn_nav.state import MAX_RANGE, SECTORS, fill_state
 from bodqn_tuner.sim.interface import DRIVE, REST, STEP, order_start
+from bodqn_tuner.sim.pool import Pool, distance_left
 from bodqn_tuner.sim.rng import uniform
-from bodqn_tuner.worlds.courses import Course
 from bodqn_tuner.worlds.routes import UNREACHED
-from bodqn_tuner.worlds.world import World
 
 NEAR_MISS = 0.12
 """The clearance, in metres for a Burger, under which the reward charges for a near miss."""
@@ -25,18 +22,6 @@ EPISODE = np.dtype(
     [(name, "i8") for name in ("course", "outcome", "action", "last_action")]
     + [(name, "f8") for name in ("shortest", "remaining", "closest", "progress", "time_limit")]
 )
-_COURSE = np.dtype(
-    [(name, "i8") for name in ("world", "first_value", "rows", "columns")]
-    + [(name, "f8") for name in ("x", "y", "cell", "goal_x", "goal_y", "goal_radius", "range_noise")]
-)
-
-
-class Pool(NamedTuple):
-    """Courses as flat arrays."""
-
-    courses: np.ndarray
-    starts: np.ndarray
-    distances: np.ndarray
 
 
 class Rules(NamedTuple):
@@ -63,36 +48,6 @@ class Rules(NamedTuple):
     """These three are the `Scaling`'s."""
 
 
-def pack_courses(courses: Sequence[Course]) -> tuple[Pool, tuple[World, ...]]:
-    """Return the pool, and the distinct worlds in the order in which it counts them."""
-    worlds: dict[World, int] = {}
-    grids = {id(course.distance): course.distance.values.ravel() for course in courses}  # which courses may share
-    firsts, records = dict(zip(grids, accumulate(map(len, grids.values()), initial=0), strict=False)), []
-    for course in courses:
-        grid, world = course.distance, worlds.setdefault(course.world, len(worlds))
-        place = (*grid[:3], *course.goal, course.goal_radius, course.world.range_noise)
-        records.append((world, firsts[id(grid)], *grid.values.shape, *place))
-    starts = np.stack([course.starts for course in courses])
-    return Pool(np.array(records, _COURSE), starts, np.concatenate(list(grids.values()))), tuple(worlds)
-
-
-@kernel
-def _remaining(pool: Pool, course: Record, body: Record) -> float:
-    """Return the shortest path's length, bilinear in the reached samples around the robot, or UNREACHED."""
-    across, up = (body.x - course.x) / course.cell, (body.y - course.y) / course.cell
-    column, row = int(math.floor(across)), int(math.floor(up))  # noqa: RUF046 (on a GPU, floor gives a float)
-    if not (0 <= row < course.rows - 1 and 0 <= column < course.columns - 1):
-        return UNREACHED
-    total = weights = 0.0
-    for r in (row, row + 1):
-        for c in (column, column + 1):
-            value = pool.distances[course.first_value + r * course.columns + c]
-            weight = (1 - abs(up - r)) * (1 - abs(across - c)) * (value < UNREACHED)
-            total += weight * value
-            weights += weight
-    return total / weights if weights > 1e-9 else UNREACHED
-
-
 @kernel
 def time_limit(shortest: float, speed: float) -> float:
     """Return the seconds that an episode may last."""
@@ -106,7 +61,7 @@ def begin(body: Record, episode: Record, pool: Pool, index: int, start: int, spe
     order_start(body, course.world, pool.starts[index, start], course.range_noise)
     episode.course, episode.outcome = index, RUNNING
     episode.action = episode.last_action = STOP
-    episode.shortest = episode.remaining = episode.closest = _remaining(pool, course, body)
+    episode.shortest = episode.remaining = episode.closest = distance_left(pool, course, body)
     episode.time_limit = time_limit(episode.shortest, speed)
 
 
@@ -234,7 +189,7 @@ def outcome_of(body: Record, goal: tuple[float, float], goal_radius: float, limi
 def _reward(body: Record, episode: Record, pool: Pool, rules: Rules) -> float:
     course = pool.courses[episode.course]
     episode.outcome = outcome_of(body, (course.goal_x, course.goal_y), course.goal_radius, episode.time_limit)
-    remaining, progress = _remaining(pool, course, body), 0.0
+    remaining, progress = distance_left(pool, course, body), 0.0
     if remaining < UNREACHED:
         # The distance jumps if the robot squeezes through a gap that the grid counts as closed.
         most = 2 * rules.speed * body.period
