@@ -152,6 +152,16 @@ def test_a_lucky_score_among_bad_neighbours_does_not_rank_first_and_a_failure_is
     assert (chosen[0] > 25, 12 in chosen) == (True, False)
 
 
+@pytest.mark.parametrize("seed", range(3))
+def test_wild_early_scores_that_favour_other_settings_do_not_choose_the_winner(seed):
+    rng, seen = np.random.default_rng(seed), []
+    for trial, x in enumerate(np.linspace(0, 1, 41).tolist()):
+        scores = rng.normal([1500 * (x - 1), 1500 * (x - 1), 100 - 100 * x], [150, 100, 5])
+        rungs = 3 if trial >= 28 and trial % 2 == 0 else 1
+        seen += [Observation(trial, {"x": x}, score, rung) for score, rung in zip(scores[:rungs], RUNGS, strict=False)]
+    assert finalists(seen, LINE, 1)[0].trial == 28
+
+
 def test_convergence_is_a_run_of_trials_with_no_new_best():
     method, seen = GpUcb(LINE, 0, initial_trials=2, patience=3), history(np.arange(6) / 6, [1, 2, 3, 1, 2, 3])
     assert [method.propose(seen[:count], [], 0.5) is None for count in (0, 5, 6)] == [False, False, True]

@@ -12,8 +12,6 @@ from bodqn_tuner.search.methods import History, Method, Proposal, points_taken
 from bodqn_tuner.search.space import Point, Space
 from bodqn_tuner.search.surrogate import Surrogate
 
-FIRST_BETA, LAST_BETA = 4.0, 0.25
-"""UCB = mean + sqrt(beta) * deviation, and beta falls geometrically over the search."""
 DOME = 1.5
 EARLIER_WORTH = 10
 """An earlier study's mean is added to the bound. It fades, and counts as much as the new one after this many trials."""
@@ -27,6 +25,9 @@ Valuation = Callable[[np.ndarray], np.ndarray]
 
 
 class GpUcb(Method):
+    first_beta, last_beta = 4.0, 0.25
+    """UCB = mean + sqrt(beta) * deviation, and beta falls geometrically over the search."""
+
     def __init__(self, space: Space, seed: int, initial_trials: int, patience: int, earlier: History = ()) -> None:
         self._space, self._seed, self._earlier = space, seed, earlier
         self._initial_trials, self._patience = initial_trials, patience
@@ -47,7 +48,7 @@ class GpUcb(Method):
         pending, count = [*pending, *initial], count - len(initial)
         running = self._space.encode([p.point for p in pending])
         model = self._surrogate.update(history).expecting(running, [p.fidelity for p in pending])
-        weight = math.sqrt(FIRST_BETA * (LAST_BETA / FIRST_BETA) ** min(progress, 1.0))
+        weight = math.sqrt(self.first_beta * (self.last_beta / self.first_beta) ** min(progress, 1.0))
         bias = self._bias(history, pending, progress)
 
         def bound(units: np.ndarray) -> np.ndarray:

@@ -22,6 +22,8 @@ LAST_LAP = 0.85
 
 class MultiFidelity(GpUcb):
     first_fidelity = RUNGS[0]
+    last_beta = 1.5
+    """A look elsewhere is cheap, and a cluster of short runs would only repeat what the first rung favours."""
 
     def __init__(self, space: Space, seed: int, initial_trials: int, patience: int, earlier: History = ()) -> None:
         super().__init__(space, seed, initial_trials, patience, earlier)

@@ -11,15 +11,17 @@ from gpytorch.means import Mean
 from gpytorch.priors import LogNormalPrior, NormalPrior
 from torch import Tensor
 
-JOINT, SEPARATE, TREND = 0.3, 0.8, 4.0
-"""The variances of the kernel's three parts. The first two are where the fit starts."""
+JOINT, SEPARATE, HASTE, LUCK = VARIANCES = (0.3, 0.8, 0.8, 0.15)
+"""Where the fit of the kernel's parts starts."""
+TREND = 4.0
 SEPARATE_LENGTH = 0.4
 
 
 class MainEffects(Kernel):
-    """k = JOINT * rbf(all inputs) + SEPARATE * mean of rbf(one setting) + TREND * (1 + shortfall * shortfall').
+    """k = JOINT * rbf(all inputs) + SEPARATE * main + s s' * (HASTE * main + LUCK * same) + TREND * (1 + s s').
 
-    Most of a score is a sum of what each setting does alone, which a few dozen trials reveal even in eight dimensions.
+    Most of a score is a sum of what each setting does alone: main is the mean of rbf(one setting). A few dozen trials
+    reveal that even in eight dimensions. With a shortfall s, a score also favours what learns fast, and is noisier.
     """
 
     has_lengthscale = True
@@ -27,7 +29,7 @@ class MainEffects(Kernel):
     def __init__(self, inputs: int) -> None:
         prior = _log_normal(0.6, 1.0)
         super().__init__(ard_num_dims=inputs, lengthscale_prior=prior, lengthscale_constraint=_above(0.025, prior))
-        self.register_parameter("log_scales", torch.nn.Parameter(torch.zeros(2)))
+        self.register_parameter("log_scales", torch.nn.Parameter(torch.zeros(len(VARIANCES))))
         self.register_constraint("log_scales", Interval(-4.0, 4.0, transform=None))
         self.register_prior("scales_prior", NormalPrior(0.0, 1.0), "log_scales")
 
@@ -36,8 +38,9 @@ class MainEffects(Kernel):
         squares = (one - other).square()
         joint = torch.exp(-0.5 * squares @ self.lengthscale[0] ** -2)
         separate = torch.exp(squares[..., :-1] * (-0.5 / SEPARATE_LENGTH**2)).mean(-1)
-        scales = self.log_scales.exp()
-        return JOINT * scales[0] * joint + SEPARATE * scales[1] * separate + TREND * (1 + one[..., -1] * other[..., -1])
+        scales, short = self.log_scales.exp(), one[..., -1] * other[..., -1]
+        early = HASTE * scales[2] * separate + LUCK * scales[3] * ~squares.any(-1) + TREND
+        return JOINT * scales[0] * joint + SEPARATE * scales[1] * separate + TREND + short * early
 
 
 class Dome(Mean):

@@ -20,6 +20,7 @@ REFIT_GROWTH = 1.2
 """The kernel's parameters are fitted again when the history has grown by this factor."""
 MOST_FITTED, MOST_CONDITIONED = 150, 400
 """Observations, beyond which the best half and an even sample of the rest are used. This bounds the time."""
+RUNG_SPREAD, FEWEST_IN_RUNG = 0.7, 4
 
 Target = Callable[[History], np.ndarray]
 
@@ -34,9 +35,15 @@ def warped(history: History) -> np.ndarray:
     """Return the scores, made as nearly normal as a Yeo-Johnson power can.
 
     Raw scores would spend the GP on the cliff between failing and learning, when the choice is among those that learn.
+    Each rung gets the same spread, or the wild scores of the first would drown the differences between whole trials.
     """
-    values = scores(history)
-    return _standardised(yeojohnson(values, np.clip(yeojohnson_normmax(values), -2, 6))) if values.any() else values
+    values, fidelities = scores(history), np.array([o.fidelity for o in history])
+    if values.any():
+        values = _standardised(yeojohnson(values, np.clip(yeojohnson_normmax(values), -2, 6)))
+    for rung in np.unique(fidelities) if np.ptp(fidelities) else ():
+        if len(own := values[fidelities == rung]) >= FEWEST_IN_RUNG:
+            values[fidelities == rung] = own.mean() + RUNG_SPREAD * _standardised(own)
+    return values
 
 
 def _standardised(values: np.ndarray) -> np.ndarray:
