@@ -95,6 +95,19 @@ def test_an_unfinished_study_has_a_report(tuned, run, tmp_path, count):
     assert ("has not finished" in page, "Best settings so far" in page) == (True, count > 0)
 
 
+@pytest.mark.parametrize("content", [b"", b"[]", b'{"bare": {"succ', b"\xff\xfe\xfd"])
+def test_a_damaged_record_in_a_folder_is_named(tuned, refusal, tmp_path, content):
+    for command, kept, record in (
+        (["report"], "study.db", "scores.json"),
+        (["train", "--out"], "policy.onnx", "training.json"),
+        (["compare", "--methods", "bo", "--workers", 1, "--out"], "best.yaml", "comparison.settings.json"),
+    ):
+        (folder := tmp_path / command[0]).mkdir()
+        shutil.copy(tuned / kept, folder)
+        (folder / record).write_bytes(content)
+        assert f"{record}: damaged" in refusal(*command, folder)
+
+
 def test_an_edited_reward_is_noticed_on_resuming(tuned, file, refusal, tmp_path):
     shutil.copy(file, tmp_path)
     (tmp_path / "reward.py").write_text("def reward(steps, scale=1.0): return -steps.builtin")

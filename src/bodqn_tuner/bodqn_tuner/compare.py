@@ -1,6 +1,5 @@
 """`bodqn compare`: studies by several methods, with the same time and seeds, each judged in test episodes."""
 
-import json
 import math
 import time
 from collections.abc import Callable, Sequence
@@ -13,7 +12,7 @@ from scipy import stats
 
 from bodqn_nav.errors import InputError
 from bodqn_tuner.config import TuneConfig
-from bodqn_tuner.folder import COMPARISON, COMPARISON_SETTINGS, claim, refuse_changes, write_atomically
+from bodqn_tuner.folder import COMPARISON, COMPARISON_SETTINGS, claim, read_json, refuse_changes, write_json
 from bodqn_tuner.opening import open_study
 from bodqn_tuner.presets import BUILTIN, SCRATCH
 from bodqn_tuner.schema import unknown
@@ -53,8 +52,8 @@ def compare(
     with claim(folder, COMPARISON_SETTINGS), given_or_local(trainers, RUN_TRIAL, workers) as dispatcher:
         identity = config.identity() | {"method": None, "workers": dispatcher.size}
         if (folder / COMPARISON_SETTINGS).exists():
-            refuse_changes(folder, json.loads((folder / COMPARISON_SETTINGS).read_bytes()), identity)
-        write_atomically(folder / COMPARISON_SETTINGS, json.dumps(identity, indent=2).encode())
+            refuse_changes(folder, read_json(folder / COMPARISON_SETTINGS), identity)
+        write_json(folder / COMPARISON_SETTINGS, identity)
         _warm_up(config, dispatcher)
         for number, (name, repeat) in enumerate(jobs):
 
@@ -73,7 +72,7 @@ def compare(
             "methods": {name: _summarise(results[name]) for name in dict.fromkeys(methods)},
             "baselines": {name: _summarise(results[name]) for name in names if name not in methods},
         }
-        write_atomically(folder / COMPARISON, json.dumps(summary, indent=2).encode())
+        write_json(folder / COMPARISON, summary)
     return summary
 
 

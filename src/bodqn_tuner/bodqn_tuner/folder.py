@@ -1,6 +1,7 @@
 """Output folders: one process at a time, and files that are whole or absent."""
 
 import contextlib
+import json
 import os
 from collections.abc import Iterator
 from pathlib import Path
@@ -12,6 +13,7 @@ from bodqn_nav.errors import InputError
 
 POLICY, UNTUNED_POLICY, STARTING_POLICY = "policy.onnx", "untuned.onnx", "start.onnx"
 BEST, SCORES, REPORT = "best.yaml", "scores.json", "report.html"
+STUDY, TRAINING = "study.db", "training.json"
 FIGURES, STUDY_CSV = "figures", "study.csv"
 COMPARISON, COMPARISON_SETTINGS = "comparison.json", "comparison.settings.json"
 
@@ -26,9 +28,7 @@ def claim(folder: Path, record: str) -> Iterator[None]:
     except filelock.Timeout:
         raise InputError(f"{folder}: another bodqn is using this folder") from None
     try:
-        results = [
-            name for name in (POLICY, "study.db", "training.json", COMPARISON_SETTINGS) if (folder / name).exists()
-        ]
+        results = [name for name in (POLICY, STUDY, TRAINING, COMPARISON_SETTINGS) if (folder / name).exists()]
         if results and record not in results:
             raise InputError(f"{folder}: holds {results[0]} from a run of another kind; choose another --out")
         yield
@@ -48,6 +48,17 @@ def write_atomically(path: Path, content: bytes) -> None:
         raise OSError(error.errno, error.strerror, str(path)) from None
     finally:
         partial.unlink(missing_ok=True)
+
+
+def write_json(path: Path, values: dict[str, Any]) -> None:
+    write_atomically(path, json.dumps(values, indent=2).encode())
+
+
+def read_json(path: Path) -> dict[str, Any]:
+    with contextlib.suppress(ValueError):
+        if isinstance(values := json.loads(path.read_bytes()), dict):
+            return values
+    raise InputError(f"{path}: damaged")
 
 
 def refuse_changes(folder: Path, stored: Any, given: Any, key: str = "") -> None:

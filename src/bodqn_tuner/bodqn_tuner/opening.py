@@ -8,29 +8,29 @@ from typing import Any
 
 from bodqn_nav.errors import InputError
 from bodqn_tuner.config import TuneConfig
-from bodqn_tuner.folder import claim, refuse_changes
+from bodqn_tuner.folder import STUDY, claim, refuse_changes
 from bodqn_tuner.search.space import Space
 from bodqn_tuner.searchable import value_in
-from bodqn_tuner.study import store
 from bodqn_tuner.study.choice import EARLIER_LEADERS
 from bodqn_tuner.study.search import history_of
+from bodqn_tuner.study.store import Store
 from bodqn_tuner.study.tracking import import_wandb
 
 
 @contextlib.contextmanager
-def open_study(config: TuneConfig, folder: Path) -> Iterator[tuple[TuneConfig, store.Store]]:
+def open_study(config: TuneConfig, folder: Path) -> Iterator[tuple[TuneConfig, Store]]:
     """Yield the settings, completed from their starting policy, and the store, which is new or has the same."""
     identity, config = config.identity(), config.starting_from(config.read_start())
     config.check()
     if config.wandb:
         import_wandb()
     notes = {"settings": identity, "seeds": config.seeds_per_trial}
-    if config.earlier and not (folder / store.FILE).exists():
+    if config.earlier and not (folder / STUDY).exists():
         notes |= _inherit(config, config.earlier)
-    with claim(folder, store.FILE):
-        if not (folder / store.FILE).exists():
-            store.Store.create(folder, notes)
-        stored = store.Store(folder)
+    with claim(folder, STUDY):
+        if not (folder / STUDY).exists():
+            Store.create(folder, notes)
+        stored = Store(folder)
         refuse_changes(folder, stored.notes["settings"], identity)
         yield config, stored
 
@@ -39,7 +39,7 @@ def _inherit(config: TuneConfig, folder: Path) -> dict[str, Any]:
     """Return notes with a copy of the earlier trials that lie in the space, so that their folder may go."""
     from bodqn_tuner.search.finalists import finalists
 
-    earlier, space = store.Store(folder), Space(config.space)
+    earlier, space = Store(folder), Space(config.space)
     settings = earlier.notes["settings"]
     if settings["objective"] != config.objective:
         raise InputError(f"{folder}: its objective was {settings['objective']}, so its scores cannot guide this study")

@@ -1,6 +1,5 @@
 """`bodqn train`: one training run that resumes from its folder."""
 
-import json
 from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
@@ -9,10 +8,10 @@ from bodqn_nav.errors import InputError
 from bodqn_tuner.agents.training import run_trial
 from bodqn_tuner.batched.device import make_device
 from bodqn_tuner.config import TrainConfig
-from bodqn_tuner.folder import POLICY, claim, refuse_changes, write_atomically
+from bodqn_tuner.folder import POLICY, TRAINING, claim, read_json, refuse_changes, write_atomically, write_json
 from bodqn_tuner.study.trial import Progress, Result
 
-RECORD, CHECKPOINT = "training.json", "checkpoint.npz"
+CHECKPOINT = "checkpoint.npz"
 
 
 def train(
@@ -28,10 +27,10 @@ def train(
     config = config.starting_from(config.read_start())
     config.check()
     identity, checkpoint = config.identity(), folder / CHECKPOINT
-    with claim(folder, RECORD):
+    with claim(folder, TRAINING):
         if checkpoint.exists() or (folder / POLICY).exists():
-            refuse_changes(folder, _stored_identity(folder), identity)
-        write_atomically(folder / RECORD, json.dumps(identity, indent=2).encode())
+            refuse_changes(folder, read_json(folder / TRAINING), identity)
+        write_json(folder / TRAINING, identity)
 
         def report(progress: Progress) -> None:
             if progress.checkpoint:
@@ -52,10 +51,3 @@ def train(
             if content:
                 write_atomically(path, content)
         return config, result
-
-
-def _stored_identity(folder: Path) -> object:
-    try:
-        return json.loads((folder / RECORD).read_bytes())
-    except ValueError:
-        raise InputError(f"{folder / RECORD}: damaged") from None

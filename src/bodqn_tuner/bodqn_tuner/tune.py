@@ -1,6 +1,5 @@
 """`bodqn tune`: a study, from its settings to its folder of results."""
 
-import json
 import time
 from collections.abc import Callable
 from dataclasses import replace
@@ -11,7 +10,16 @@ from bodqn_nav.policy.file import PolicyFile
 from bodqn_tuner.agents.settings import INHERITED, for_longer_training
 from bodqn_tuner.config import TrainConfig, TuneConfig
 from bodqn_tuner.evaluation.comparison import compare_on_test_worlds, returns_of
-from bodqn_tuner.folder import BEST, POLICY, SCORES, STARTING_POLICY, UNTUNED_POLICY, write_atomically
+from bodqn_tuner.folder import (
+    BEST,
+    POLICY,
+    SCORES,
+    STARTING_POLICY,
+    UNTUNED_POLICY,
+    read_json,
+    write_atomically,
+    write_json,
+)
 from bodqn_tuner.opening import open_study
 from bodqn_tuner.presets import BUILTIN, SCRATCH
 from bodqn_tuner.search.space import Space
@@ -53,12 +61,12 @@ def tune(
 
         if not (folder / SCORES).exists():
             scores = _test(config, stored, workers, lambda share: study.tell(f"testing: {share:.0%}"))
-            write_atomically(folder / SCORES, json.dumps(scores, indent=2).encode())
+            write_json(folder / SCORES, scores)
         study.tell("writing the report")
         from bodqn_tuner.report.page import write_report  # slow to import, so not before the workers start
 
         write_report(folder)
-        tracker.conclude(scores := json.loads((folder / SCORES).read_bytes()))
+        tracker.conclude(scores := read_json(folder / SCORES))
         return scores
 
 

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 from bodqn_nav.errors import InputError
 from bodqn_tuner.cli.display import print_files, print_table, progress
 from bodqn_tuner.evaluation.tables import comparison_table, methods_table, metrics_table
-from bodqn_tuner.folder import BEST, COMPARISON, POLICY, REPORT
+from bodqn_tuner.folder import BEST, COMPARISON, POLICY, REPORT, STUDY
 from bodqn_tuner.study.workers import Dispatcher, usable_cores
 
 if TYPE_CHECKING:
@@ -80,7 +80,7 @@ def tune(arguments: Namespace) -> None:
             **_policy_line(folder, "the tuned policy", bool(config.navigation)),
             folder / BEST: "its settings, for 'bodqn train'",
             folder / REPORT: "curves, scores and trajectories",
-            folder / "study.db": "every trial",
+            folder / STUDY: "every trial",
         }
     )
 

@@ -1,7 +1,6 @@
 """`report.html`: one page that needs no other file. Its figures and its trials are written beside it too."""
 
 import base64
-import json
 from collections.abc import Iterator, Sequence
 from fractions import Fraction
 from importlib import resources
@@ -16,7 +15,7 @@ from bodqn_nav.policy.file import PolicyFile
 from bodqn_tuner.evaluation.comparison import is_the_start
 from bodqn_tuner.evaluation.evaluate import BARE, Conditions, course_of, drive
 from bodqn_tuner.evaluation.tables import comparison_table, metrics_table
-from bodqn_tuner.folder import FIGURES, POLICY, REPORT, SCORES, STUDY_CSV, write_atomically
+from bodqn_tuner.folder import FIGURES, POLICY, REPORT, SCORES, STUDY_CSV, read_json, write_atomically
 from bodqn_tuner.report import drawing, score_charts, search_charts, tables
 from bodqn_tuner.search import importance
 from bodqn_tuner.search.finalists import finalists
@@ -50,7 +49,7 @@ def write_report(folder: Path, runs: Sequence[Path] = ()) -> Path:
     space = Space({name: Range(**limits) for name, limits in settings["space"].items()})
     history, objective = history_of(search, store.notes["seeds"]), OBJECTIVES[settings["objective"]]
     best = store.notes.get("winner") or next((o.point for o in finalists(history, space, 1)), None)
-    scores = json.loads((folder / SCORES).read_bytes()) if (folder / SCORES).exists() else {}
+    scores = read_json(folder / SCORES) if (folder / SCORES).exists() else {}
     navigation = not is_gym(settings["environment"])
     policy = PolicyFile.read(folder / POLICY) if navigation and (folder / POLICY).exists() else None
     recorded = [table.parent for pattern in ("", "*/") for table in sorted(folder.glob(pattern + trials.TABLE))]

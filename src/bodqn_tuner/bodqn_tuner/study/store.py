@@ -14,11 +14,11 @@ import sqlalchemy
 from optuna.trial import TrialState
 
 from bodqn_nav.errors import InputError
+from bodqn_tuner.folder import STUDY
 from bodqn_tuner.search.from_optuna import distributions
 from bodqn_tuner.search.methods import History, latest
 from bodqn_tuner.search.space import Point, Space
 
-FILE = "study.db"
 FORMAT_VERSION = 1
 
 Stage = Literal["search", "confirmation", "final"]
@@ -56,9 +56,9 @@ class Store:
     """
 
     def __init__(self, folder: Path) -> None:
-        self.folder, self._path = folder, folder / FILE
+        self.folder, self._path = folder, folder / STUDY
         if not self._path.is_file():
-            raise InputError(f"{folder}: holds no {FILE}")
+            raise InputError(f"{folder}: holds no {STUDY}")
         with _explained(self._path):
             self._storage = _open(self._path)
             self._summary = optuna.load_study(study_name=SUMMARY, storage=self._storage)
@@ -76,10 +76,10 @@ class Store:
 
     @staticmethod
     def create(folder: Path, notes: dict[str, Any]) -> None:
-        partial = folder / f".{FILE}.partial"
+        partial = folder / f".{STUDY}.partial"
         try:
             _remove(partial)
-            with _explained(folder / FILE):
+            with _explained(folder / STUDY):
                 storage = _open(partial)
                 summary, *_ = (
                     optuna.create_study(study_name=name, storage=storage, direction="maximize")
@@ -88,7 +88,7 @@ class Store:
                 for name, value in (notes | {"format_version": FORMAT_VERSION}).items():
                     summary.set_user_attr(name, value)
             storage.engine.dispose()
-            partial.replace(folder / FILE)
+            partial.replace(folder / STUDY)
         finally:
             _remove(partial)
 
