@@ -20,6 +20,13 @@ from bodqn_tuner.cli.display import print_table
 
 NAME, POLICY = "bodqn_tuner:bodqn/Navigation-v0", "turtlebot3_burger"
 ROOMS = {"400 m2": 4, "4,200 m2": 13}
+TINY_STUDY = """
+environment: {validation_episodes: 4}
+trial: {steps: 5000}
+final: {steps: 5000}
+patience: 100
+test_episodes: 1
+"""
 
 
 def command(label, *arguments, **variables):
@@ -56,6 +63,15 @@ def train(folder):
     for area, rooms in ROOMS.items():
         arguments = _training(folder, area, 600_000)
         yield command(f"train, 600,000 steps, {area}", *arguments, "--map", inputs.office(folder, rooms))
+
+
+def tune(folder):
+    """The trainings and the test are tiny, so that what is left is the study's own time."""
+    (study := folder / "study.yaml").write_text(TINY_STUDY)
+    for trials in (10, 100):
+        yield command(f"tune, {trials} trials", "tune", study, "--out", folder / f"tune-{trials}", "--trials", trials)
+        options = ("--out", folder / f"compare-{trials}", "--trials", trials, "--methods", "bo,tpe", "--repeats", 1)
+        yield command(f"compare, 2 x {trials} trials", "compare", study, *options)
 
 
 def report(folder):
@@ -97,7 +113,7 @@ def environments(folder):
         yield timed(f"make_vec, 128 in {area}", lambda: gymnasium.make_vec(NAME, 128, map=path), 128)  # noqa: B023
 
 
-SECTIONS = {each.__name__: each for each in (start, evaluate, train, report, replay, navigator, environments)}
+SECTIONS = {each.__name__: each for each in (start, evaluate, train, tune, report, replay, navigator, environments)}
 
 if __name__ == "__main__":
     common.use_one_core()
