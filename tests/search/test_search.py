@@ -9,7 +9,7 @@ from scipy.spatial.distance import pdist
 from bodqn_tuner.search import from_optuna, importance
 from bodqn_tuner.search.finalists import finalists
 from bodqn_tuner.search.gp_ucb import GpUcb
-from bodqn_tuner.search.methods import RUNGS, Observation, latest
+from bodqn_tuner.search.methods import RUNGS, Observation, continuation, latest
 from bodqn_tuner.search.multi_fidelity import MultiFidelity
 from bodqn_tuner.search.one_at_a_time import OneAtATime
 from bodqn_tuner.search.space import Range, Space
@@ -69,6 +69,22 @@ def test_multi_fidelity_finds_in_six_whole_trials_what_random_search_does_not_in
     assert regret(MultiFidelity(CUBE, 0, 8, 99), 6) < np.median(
         [regret(from_optuna.random_search(CUBE, s), 24) for s in range(5)]
     )
+
+
+def test_short_runs_do_not_pile_up_in_a_corner_that_they_favour():
+    def score(point, fidelity):
+        luck = np.random.default_rng(np.float64([*point.values(), fidelity]).view(np.uint64)).normal(0, 0.2)
+        return luck + (point["x"] + point["y"] if fidelity < 1 else 2 - abs(point["x"] - 0.8) - abs(point["y"] - 0.8))
+
+    trials = list(latest(run(MultiFidelity(CUBE, 0, 8, 99), score, 10)).values())[8:]
+    assert pdist(CUBE.encode([o.point for o in trials]), "chebyshev").min() >= 0.05
+
+
+def test_a_batch_takes_up_each_paused_trial_once_and_none_that_runs():
+    method = MultiFidelity(LINE, 0, 8, 99)
+    seen = [o._replace(fidelity=RUNGS[0]) for o in history(np.arange(11) / 10, -np.abs(np.arange(11) - 5))]
+    resumed = [p.trial for p in method.propose_many(seen, [continuation(seen[5])], 0.5, 8) if p.origin == "promoted"]
+    assert len(set(resumed) - {5}) == len(resumed) > 3
 
 
 def test_multi_fidelity_prefers_the_cheaper_of_equally_good_settings():

@@ -52,7 +52,7 @@ class GpUcb(Method):
         bias = self._bias(history, pending, progress)
 
         def bound(units: np.ndarray) -> np.ndarray:
-            return np.dot((1.0, weight), model.predict(units)) + bias(units) - CROWDING * _is_near(units, running)
+            return np.dot((1.0, weight), model.predict(units)) + bias(units) - CROWDING * is_near(units, running)
 
         rng = np.random.default_rng([self._seed, len(history), len(pending)])
         units, bounds = self._climb(bound, history, rng, max(CANDIDATES, count))
@@ -96,7 +96,7 @@ class GpUcb(Method):
         return units, bounds
 
 
-def _is_near(units: np.ndarray, others: np.ndarray) -> np.ndarray:
+def is_near(units: np.ndarray, others: np.ndarray) -> np.ndarray:
     return (cdist(units, others, "chebyshev") < NEAR).any(1)
 
 
@@ -113,5 +113,5 @@ def _spread(units: np.ndarray, bounds: np.ndarray, model: Surrogate, weight: flo
         chosen.append(best := (means + weight * np.sqrt(variances)).argmax())
         factors[k] = (covariance[best] - factors[:k, best] @ factors[:k]) / math.sqrt(variances[best] + noise)
         variances = (variances - factors[k] ** 2).clip(0)
-        means -= CROWDING * _is_near(units[pool], units[pool[best], None])
+        means -= CROWDING * is_near(units[pool], units[pool[best], None])
     return pool[chosen].tolist()

@@ -48,7 +48,7 @@ class Method(ABC):
     def propose_many(
         self, history: History, pending: Sequence[Proposal], progress: float, count: int
     ) -> list[Proposal]:
-        """Return up to `count` new trials, for workers that are free at the same time."""
+        """Return up to `count` trials, new or paused, for workers that are free at the same time."""
         proposals: list[Proposal] = []
         while len(proposals) < count and (proposal := self.propose(history, [*pending, *proposals], progress)):
             proposals.append(proposal)

@@ -4,8 +4,9 @@ import math
 from collections.abc import Sequence
 
 import numpy as np
+from scipy.spatial.distance import cdist
 
-from bodqn_tuner.search.gp_ucb import GpUcb, Valuation
+from bodqn_tuner.search.gp_ucb import CROWDING, GpUcb, Valuation, is_near
 from bodqn_tuner.search.methods import RUNGS, History, Observation, Proposal, continuation, latest
 from bodqn_tuner.search.space import Space
 from bodqn_tuner.search.surrogate import Surrogate, log_costs
@@ -18,6 +19,8 @@ THRIFT = 0.3
 """At first, e times the cost must promise this much more, in deviations of the scores. At the end, cost is ignored."""
 LAST_LAP = 0.85
 """From this progress on, a new trial could not finish, so the rung's share does not bind."""
+ALIKE = 0.1
+"""A paused trial that is this near to a proposal, on every axis, goes on in its place."""
 
 
 class MultiFidelity(GpUcb):
@@ -39,6 +42,21 @@ class MultiFidelity(GpUcb):
             self._ranked, self._ranked_at = self._worth_promoting(history, ending), (len(history), ending)
         return next((continuation(paused) for paused in self._ranked if paused.trial not in busy), None)
 
+    def propose_many(
+        self, history: History, pending: Sequence[Proposal], progress: float, count: int
+    ) -> list[Proposal]:
+        """Short runs leave the bound at the whole budget much as it was, so they alone would pile up at its peak."""
+        busy = {p.trial for p in pending}
+        paused = [o for o in latest(history).values() if o.fidelity < 1 and o.value > -math.inf and o.trial not in busy]
+        proposals = super().propose_many(history, pending, progress, count)
+        gaps = cdist(*(self._space.encode([p.point for p in each]) for each in (proposals, paused)), "chebyshev")
+        for index, row in enumerate(gaps):
+            alike = [(-paused[i].fidelity, row[i], i) for i in np.flatnonzero(row < ALIKE)]
+            if alike and proposals[index].origin == "gp":
+                *_, furthest = min(alike)
+                proposals[index], gaps[:, furthest] = continuation(paused[furthest]), math.inf
+        return proposals
+
     def _worth_promoting(self, history: History, ending: bool) -> list[Observation]:
         """Return paused trials, the most promising first."""
         alive = [o for o in latest(history).values() if math.isfinite(o.value)]
@@ -52,9 +70,11 @@ class MultiFidelity(GpUcb):
         return [rivals[i] for i in np.argsort(-bounds) if bounds[i] >= incumbent and rivals[i].fidelity < 1]
 
     def _bias(self, history: History, pending: Sequence[Proposal], progress: float) -> Valuation:
+        """Whole trials are few. Those beside a good one tell the GP more than repeats of it would."""
         bias = super()._bias(history, pending, progress)
         costs, thrift = self._costs.update(history), THRIFT * max(1 - progress, 0.0)
-        return lambda units: bias(units) - thrift * costs.predict(units)[0]
+        whole = self._space.encode([o.point for o in history if o.fidelity == 1])
+        return lambda units: bias(units) - thrift * costs.predict(units)[0] - CROWDING * is_near(units, whole)
 
 
 def _bar(history: History, rung: float) -> float:

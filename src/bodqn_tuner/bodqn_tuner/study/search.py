@@ -90,7 +90,7 @@ class Search:
         chosen += [self._first[n]._replace(trial=n, fidelity=self._method.first_fidelity) for n in first]
         if rest := free[len(first) :]:
             proposals = self._method.propose_many(history, pending + chosen, progress, len(rest))
-            chosen += [proposal._replace(trial=number) for proposal, number in zip(proposals, rest, strict=False)]
+            chosen += [p._replace(trial=rest.pop(0)) if p.trial is None else p for p in proposals]
         return chosen
 
     def keep(self, run: Run, checkpoint: bytes | None) -> None:
