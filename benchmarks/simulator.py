@@ -13,7 +13,8 @@ import common
 from bodqn_nav.robot import BURGER
 from bodqn_nav.state import MAX_RANGE
 from bodqn_tuner.cli.display import print_table
-from bodqn_tuner.sim.env import RAYS, make_vector
+from bodqn_tuner.sim.env import make_vector
+from bodqn_tuner.sim.task import RAYS
 from bodqn_tuner.worlds.courses import Split, draw_course
 from bodqn_tuner.worlds.places import Place
 

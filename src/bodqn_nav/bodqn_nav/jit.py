@@ -28,14 +28,20 @@ def finite_kernel(function: Function) -> Function:
 
 
 def _compile(function: Function, fastmath: bool | set[str]) -> Function:
-    # Numba checks only a function's own file, yet compiles its callees into it. A cache folder named after
-    # every kernel source keeps an edited callee from running in its old form.
+    # Without the runtime (_nrt), passing an array costs no atomic reference count.
+    return cached(numba.njit, function, error_model="numpy", fastmath=fastmath, _nrt=False)
+
+
+def cached(jit: Callable[..., Any], function: Function, **options: Any) -> Function:
+    """Apply one of Numba's decorators, with a cache folder that is named after every kernel source.
+
+    Numba checks only a function's own file, yet compiles its callees into it, so they would run in their old form.
+    """
     default = numba.config.CACHE_DIR
     root = default or cache_folder()
     numba.config.CACHE_DIR = str(Path(root) / _fingerprint(function.__module__.partition(".")[0]))
     try:
-        # Without the runtime (_nrt), passing an array costs no atomic reference count.
-        return numba.njit(function, cache=True, error_model="numpy", fastmath=fastmath, _nrt=False)
+        return jit(function, cache=True, **options)
     finally:
         numba.config.CACHE_DIR = default
 

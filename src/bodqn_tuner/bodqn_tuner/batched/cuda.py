@@ -1,6 +1,7 @@
 """Items as Numba CUDA kernels, on PyTorch's stream, and steps as CUDA graphs."""
 
 import functools
+import types
 import warnings
 from collections.abc import Callable
 from typing import Any
@@ -10,26 +11,35 @@ import torch
 from numba import cuda
 
 from bodqn_nav.errors import Unavailable
-from bodqn_tuner.batched.device import Device, Item
+from bodqn_nav.jit import cached
+from bodqn_tuner.batched.device import POINTS, RANGES, STATE, Device, Item
 
 THREADS = 64
 """In a block. A robot's kernel needs many registers, so larger blocks would fit worse."""
 
 
+ITEM: Item
+"""Each copy of `_grid` has its own. Numba cannot cache a closure over a compiled function."""
+
+
+def _grid(count: int, data: Any) -> None:
+    index = cuda.grid(1)
+    if index < count:
+        # Local arrays are interleaved, so that the threads of a warp reach theirs in one access.
+        ranges, points = cuda.local.array(RANGES, np.float32), cuda.local.array(POINTS, np.float32)
+        ITEM(int(cuda.blockIdx.y), int(index), data, (ranges, points, cuda.local.array(STATE, np.float32)))  # noqa: F821
+
+
 def spread(item: Item) -> Callable[[int, Any], None]:
     """Return the kernel with a thread for each index, and a row of blocks for each trial."""
-
-    def kernel(count: int, data: Any) -> None:
-        index = cuda.grid(1)
-        if index < count:
-            item(int(cuda.blockIdx.y), int(index), data)
-
+    kernel = types.FunctionType(_grid.__code__, globals() | {"ITEM": item})
+    kernel.__qualname__ = item.__name__
     return kernel
 
 
 @functools.cache
 def _compiled(item: Item) -> Any:
-    return cuda.jit(spread(item))
+    return cached(cuda.jit, spread(item))
 
 
 def launch(item: Item, trials: int, count: int, data: Any, stream: Any = 0) -> None:

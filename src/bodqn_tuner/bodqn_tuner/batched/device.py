@@ -1,4 +1,4 @@
-"""Where batched work runs. An item is a `@kernel` of (trial, index, data), where data is a tuple of arrays."""
+"""Where batched work runs. An item is a `@kernel` of (trial, index, a tuple of arrays, scratch)."""
 
 import functools
 from collections.abc import Callable
@@ -9,8 +9,13 @@ import numpy as np
 import torch
 
 from bodqn_nav.errors import Unavailable
+from bodqn_nav.state import STATE_SIZE
+from bodqn_tuner.sim.task import RAYS
 
-Item = Callable[[int, int, Any], None]
+Scratch = tuple[np.ndarray, np.ndarray, np.ndarray]
+"""A thread's own room for a robot's ranges, points and state."""
+RANGES, POINTS, STATE = RAYS, (2, RAYS), STATE_SIZE
+Item = Callable[[int, int, Any, Scratch], None]
 LOOPS = "loops"
 
 
@@ -39,7 +44,7 @@ class Device:
         return tensor.numpy()
 
     def launch(self, item: Item, trials: int, count: int, data: Any) -> None:
-        _looped(item)(trials, count, data)
+        _looped(item)(trials, count, data, tuple(np.zeros(shape, np.float32) for shape in (RANGES, POINTS, STATE)))
 
     def recorded(self, step: Callable[[], None]) -> Callable[[], None]:
         """Return a quicker way to repeat a function that only launches items and PyTorch's operators."""
@@ -54,11 +59,11 @@ class Device:
 
 
 @functools.cache
-def _looped(item: Item) -> Callable[[int, int, Any], None]:
-    def loop(trials: int, count: int, data: Any) -> None:
+def _looped(item: Item) -> Callable[..., None]:
+    def loop(trials: int, count: int, data: Any, scratch: Scratch) -> None:
         for trial in range(trials):
             for index in range(count):
-                item(trial, index, data)
+                item(trial, index, data, scratch)
 
     return numba.njit(loop, _nrt=False)
 

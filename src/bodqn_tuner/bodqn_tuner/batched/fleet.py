@@ -6,12 +6,11 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from bodqn_nav.jit import kernel
-from bodqn_nav.state import STATE_SIZE
-from bodqn_tuner.batched.device import Device
+from bodqn_tuner.batched.device import Device, Scratch
 from bodqn_tuner.sim import task
 from bodqn_tuner.sim.builtin import step_robot
 from bodqn_tuner.sim.common import Chassis
-from bodqn_tuner.sim.env import RAYS, NavigationVectorEnv
+from bodqn_tuner.sim.env import NavigationVectorEnv
 from bodqn_tuner.sim.movers import Crowd
 from bodqn_tuner.sim.pool import Pool
 from bodqn_tuner.sim.scene import Rays, Scene
@@ -27,9 +26,6 @@ class Fleet(NamedTuple):
     wheels: np.ndarray
     movers: np.ndarray
     episodes: np.ndarray
-    ranges: np.ndarray
-    points: np.ndarray
-    states: np.ndarray
     # Shape (trials, ...).
     rules: np.ndarray
     commands: np.ndarray
@@ -44,11 +40,9 @@ class Fleet(NamedTuple):
 
 def fleet_of(envs: Sequence[NavigationVectorEnv], device: Device) -> Fleet:
     """Return a copy of environments that differ only in their rewards and speeds."""
-    first, arrays, shape = envs[0], [env.arrays() for env in envs], (len(envs), envs[0].num_envs)
-    scratch = {"ranges": (RAYS,), "points": (2, RAYS), "states": (STATE_SIZE,)}
+    first, arrays = envs[0], [env.arrays() for env in envs]
     simulator: Any = first.simulator
     parts: dict[str, Any] = {name: np.stack([each[name] for each in arrays]) for name in arrays[0]}
-    parts |= {name: device.share(device.zeros(*shape, *rest)) for name, rest in scratch.items()}
     parts |= {name: getattr(simulator, name) for name in ("scene", "crowd", "chassis", "rays")}
     fleet = Fleet(
         **parts,
@@ -61,13 +55,15 @@ def fleet_of(envs: Sequence[NavigationVectorEnv], device: Device) -> Fleet:
 
 
 @kernel
-def take_action(fleet: Fleet, trial: int, i: int, action: int, restart: bool, observation: np.ndarray) -> float:
+def take_action(
+    fleet: Fleet, trial: int, i: int, action: int, restart: bool, observation: np.ndarray, scratch: Scratch
+) -> float:
     """Step one robot, as `NavigationVectorEnv.step` does. Write its observation, and return its reward."""
     body, episode, rules = fleet.bodies[trial, i], fleet.episodes[trial, i], fleet.rules[trial]
-    ranges, state = fleet.ranges[trial, i], fleet.states[trial, i]
+    ranges, points, state = scratch
     task.order(body, episode, action, fleet.commands[trial], fleet.pool, rules, restart)
     wheels, movers = fleet.wheels[trial, i], fleet.movers[trial, i]
     step_robot(body, wheels, movers, ranges, fleet.scene, fleet.crowd, fleet.chassis, fleet.rays)
-    reward = task.judge(body, episode, ranges, fleet.directions, fleet.points[trial, i], fleet.pool, rules, state)
+    reward = task.judge(body, episode, ranges, fleet.directions, points, fleet.pool, rules, state)
     task.scale(state, rules, observation)
     return reward

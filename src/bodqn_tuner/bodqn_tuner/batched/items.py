@@ -8,6 +8,7 @@ import numpy as np
 from bodqn_nav.jit import kernel
 from bodqn_tuner.agents import dqn, replay
 from bodqn_tuner.agents.dqn import ADAM_EPSILON, BETAS
+from bodqn_tuner.batched.device import Scratch
 from bodqn_tuner.batched.fleet import Fleet, take_action
 from bodqn_tuner.sim.interface import STEP
 from bodqn_tuner.sim.rng import uniform
@@ -62,7 +63,7 @@ class Weights(NamedTuple):
 
 
 @kernel
-def sample(t: int, i: int, data: Learning) -> None:
+def sample(t: int, i: int, data: Learning, _: Scratch) -> None:
     trial, inputs = data.trials[t], data.inputs[t]
     if i < trial.batch_size:
         rows, following = data.replay[t, :, : trial.ring], inputs[len(inputs) - data.samples.shape[1] + i]
@@ -71,12 +72,12 @@ def sample(t: int, i: int, data: Learning) -> None:
 
 
 @kernel
-def explore(t: int, i: int, both: tuple[Learning, Fleet]) -> None:
+def explore(t: int, i: int, both: tuple[Learning, Fleet], scratch: Scratch) -> None:
     data, fleet = both
     trial, episode, row = data.trials[t], fleet.episodes[t, i], data.samples.shape[1] + i
     luck, restarting = uniform(data.explorers[t, i], 0.0, 1.0), episode.outcome != RUNNING
     action = dqn.epsilon_greedy(data.values[t, row], _epsilon_at(trial, data.progress[0]), luck)
-    reward = take_action(fleet, t, i, action, True, data.inputs[t, row])
+    reward = take_action(fleet, t, i, action, True, data.inputs[t, row], scratch)
     goes_on = episode.outcome == RUNNING or episode.outcome == TIMEOUT
     discount = trial.discount ** (fleet.bodies[t, i].period / STEP) if goes_on else 0.0
     replay.add_one(
@@ -90,7 +91,7 @@ def explore(t: int, i: int, both: tuple[Learning, Fleet]) -> None:
 
 
 @kernel
-def slope(t: int, i: int, data: Learning) -> None:
+def slope(t: int, i: int, data: Learning, _: Scratch) -> None:
     trial, values, following, drawn = data.trials[t], data.values[t], data.next_values[t, i], data.samples[t, i]
     if i < trial.batch_size:
         preferences = values[len(values) - data.samples.shape[1] + i] if trial.double else following
@@ -99,7 +100,7 @@ def slope(t: int, i: int, data: Learning) -> None:
 
 
 @kernel
-def count(t: int, _: int, data: Learning) -> None:
+def count(t: int, i: int, data: Learning, _: Scratch) -> None:
     trial = data.trials[t]
     trial.steps += 1
     trial.updates += 1
@@ -109,7 +110,7 @@ def count(t: int, _: int, data: Learning) -> None:
 
 
 @kernel
-def update(t: int, i: int, w: Weights) -> None:
+def update(t: int, i: int, w: Weights, _: Scratch) -> None:
     """Adam, the target's copy and the running mean, in one pass over the memory."""
     trial, gradient = w.trials[w.first + t], w.gradient[t, i]
     first = w.first_moment[t, i] + np.float32(1 - BETAS[0]) * (gradient - w.first_moment[t, i])
@@ -132,7 +133,7 @@ class Playing(NamedTuple):
 
 
 @kernel
-def play(t: int, i: int, data: Playing) -> None:
+def play(t: int, i: int, data: Playing, scratch: Scratch) -> None:
     if data.running[t, i]:
-        take_action(data.fleet, t, i, dqn.best(data.values[t, i]), False, data.inputs[t, i])
+        take_action(data.fleet, t, i, dqn.best(data.values[t, i]), False, data.inputs[t, i], scratch)
         data.running[t, i] = data.fleet.episodes[t, i].outcome == RUNNING

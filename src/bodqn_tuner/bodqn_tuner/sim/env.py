@@ -26,8 +26,7 @@ from bodqn_tuner.worlds.courses import Split, draw_courses
 from bodqn_tuner.worlds.places import TASK_PATHS, Place
 from bodqn_tuner.worlds.world import World
 
-RAYS = 64
-ANGLES = (np.arange(RAYS) + 0.5) * math.pi / RAYS - math.pi / 2
+ANGLES = (np.arange(task.RAYS) + 0.5) * math.pi / task.RAYS - math.pi / 2
 
 
 def state_scaling(robot: Robot) -> Scaling:

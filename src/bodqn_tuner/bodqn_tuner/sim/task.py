@@ -13,6 +13,8 @@ from bodqn_tuner.sim.pool import Pool, distance_left
 from bodqn_tuner.sim.rng import uniform
 from bodqn_tuner.worlds.routes import UNREACHED
 
+RAYS = 64
+"""Of a scan in training, over the front half."""
 NEAR_MISS = 0.12
 """The clearance, in metres for a Burger, under which the reward charges for a near miss."""
 
