@@ -44,7 +44,9 @@ def test_a_list_of_goals_reads_as_people_save_it(tmp_path, content):
     assert read_targets(tmp_path / "goals", "") == [A, B]
 
 
-@pytest.mark.parametrize("line", ["1", "1,5 2", "1,5;2,0", "1 2 90", "1 2 0 4", "nan 1", "1,,2", "y,x", "1 inf"])
+@pytest.mark.parametrize(
+    "line", ["1", "1,5 2", "1,5;2,0", "1 2 90", "1 2 0 4", "nan 1", "1,,2", "y,x", "1 inf", "#DIV/0!,2", "#N/A,2"]
+)
 def test_an_unclear_goal_is_refused_by_its_line(tmp_path, line):
     (tmp_path / "goals").write_text(f"1 2\n{line}")
     with pytest.raises(InputError, match="line 2: should be"):

@@ -4,6 +4,7 @@ import csv
 import datetime
 import math
 import os
+import re
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -26,6 +27,8 @@ VOID = {
 }
 """Outcomes that say nothing about the policy."""
 MAX_LIST_BYTES = 2**20
+COMMENT = re.compile(r"#(?![A-Z/0]+[!?],|N/A,).*")
+"""A spreadsheet's cell such as #REF! is none, or its goal would be skipped."""
 
 Row = dict[str, str]
 
@@ -130,7 +133,7 @@ def read_targets(path: Path, frame: str) -> list[Target]:
         raise InputError(f"{path}: larger than the limit of {MAX_LIST_BYTES >> 20} MiB")
     targets = []
     for number, line in enumerate(content.decode("utf-8-sig", "replace").splitlines(), 1):
-        line = line.partition("#")[0].strip().rstrip(",")
+        line = COMMENT.sub("", line).strip().rstrip(",")
         words = [word.strip(' \t"').lower() for word in line.split("," if "," in line else None)]
         if words in ([], ["x", "y"], ["x", "y", "yaw"]):
             continue
