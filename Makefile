@@ -1,6 +1,8 @@
-# Each target sets up what it needs, in .venv, at the versions in constraints.txt.
-PYTHON ?= python3
+# Each target sets up what it needs, in .venv. The Python in .python-version gets the versions in constraints.txt.
+TESTED := python$(shell cat .python-version)
+PYTHON ?= $(if $(shell command -v $(TESTED)),$(TESTED),python3)
 BIN := .venv/bin
+INSTALL = $(BIN)/pip install --quiet $$([ ! -e $(BIN)/$(TESTED) ] || echo --constraint constraints.txt)
 ROS := $(CURDIR)/.venv-ros
 SHELL := bash
 CONDA ?= $(firstword $(foreach name,micromamba mamba conda,$(shell command -v $(name))))
@@ -70,9 +72,12 @@ benchmarks: .venv/.has-benchmarks
 
 .venv/.has-bodqn: pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv
-	$(BIN)/pip install --quiet --constraint constraints.txt --editable .
+	$(INSTALL) --editable .
 	touch $@
 
+# Box2D has no wheel for Python 3.14, and its build does not ask for the SWIG that it needs.
 .venv/.has-dev .venv/.has-benchmarks: .venv/.has-%: .venv/.has-bodqn
-	$(BIN)/pip install --quiet --constraint constraints.txt --editable '.[$*]'
+	$(INSTALL) swig setuptools
+	PATH="$(CURDIR)/$(BIN):$$PATH" $(INSTALL) --no-build-isolation 'gymnasium[box2d]'
+	$(INSTALL) --editable '.[$*]'
 	touch $@
