@@ -94,7 +94,7 @@ class Navigator:
 
 
 def rehearse(robot: Robot, guide: bool) -> None:
-    """Run every kernel: turn in a round room through which something moves."""
+    """Run every kernel: turn in a round room through which something moves, and then to a goal's heading."""
     navigator = Navigator(robot, lambda *_: np.array(robot.actions), guide)
     navigator.set_goal(1.0, 0.0)
     for step in range(10):
@@ -102,3 +102,5 @@ def rehearse(robot: Robot, guide: bool) -> None:
         ranges[60 - 3 * step : 72 - 3 * step] = 1.2 - 0.06 * step
         scan = SimpleNamespace(ranges=ranges, angle_min=0, angle_increment=math.tau / 360, range_min=0, range_max=3)
         navigator.step(scan, (0.0, 0.0, 0.05 * step), 0.2 * step)
+    navigator.set_goal(0.0, 0.0, 2.0)
+    navigator.step(scan, (0.0, 0.0, 0.5), 2.0)
