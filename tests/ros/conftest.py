@@ -1,4 +1,5 @@
 import os
+import time
 
 import pytest
 import rclpy
@@ -38,10 +39,18 @@ def operator(stack):
 @pytest.fixture
 def robot(request, stack, operator):
     """A new robot at the origin, before a stack that has no goal."""
+
+    def has_no_goal():
+        """A fault that the test before has left ends a new goal too, so that may have to be sent again."""
+        if not (ended := operator.statuses[-1] == "INVALID_GOAL"):
+            operator.send(float("nan"), 0)
+            time.sleep(0.2)
+        return ended
+
     operator.send(float("nan"), 0)  # ends the goal of the test before
     with simulated_robot(stack.namespace, **getattr(request, "param", {})) as node:
         wait_for(lambda: len(node.scans.sent_at) > 5)
-        operator.wait_for("INVALID_GOAL")
+        wait_for(has_no_goal)
         yield node
         assert node.body["clearance"] > 0
 

@@ -46,7 +46,8 @@ def test_a_recorded_run_gives_the_rows_that_the_simulator_knows_to_be_true(robot
 
     recording = read_bag(tmp_path / first["bag"])
     assert math.dist(recording.odometry[-1, 1:3], (1, 1)) < 0.15
-    assert len(list(recording.scans())) == pytest.approx(int(first["steps"]), abs=3)
+    # Busy nodes skip to the newest scan, which the bag does not.
+    assert int(first["steps"]) - 3 <= len(list(recording.scans())) <= 10 * float(first["seconds"]) + 3
     with AnyReader([tmp_path / first["bag"]]) as reader:
         assert reader.topics["/tb3/tf"].msgcount
         steps = [

@@ -143,10 +143,12 @@ def test_no_gazebo_outlives_its_owner_even_if_it_hangs(gazebo, tmp_path):
 
 
 def test_the_command_evaluates_in_gazebo(gazebo):
-    arguments = ("evaluate", "turtlebot3_burger", "--task", "dynamic_agents", "--episodes", 2, "--json", "--simulator")
+    """The world is static, since passing a mover on its other side changes a whole path."""
+    arguments = ("evaluate", "turtlebot3_burger", "--task", "simple_maze", "--episodes", 2, "--json", "--simulator")
     theirs, ours = (json.loads(bodqn(*arguments, name).stdout) for name in ("gazebo", "builtin"))
     assert theirs["success_rate"] == 1
-    assert 0 < abs(theirs["spl"] - ours["spl"]) < 0.1
+    assert abs(theirs["spl"] - ours["spl"]) < 0.1
+    assert theirs["smoothness"] != ours["smoothness"]
 
 
 def test_a_gazebo_that_keeps_failing_ends_the_run_with_its_last_words(monkeypatch, tmp_path):
