@@ -3,7 +3,7 @@ name: bodqn
 
 x-ros: &ros
   network_mode: host
-  ipc: host  # Fast DDS talks to nodes on the same computer through shared memory
+  ipc: host  # for tools such as RViz, which reach nodes on the same computer through shared memory
   init: true
   environment: &environment
     ROS_DOMAIN_ID: ${ROS_DOMAIN_ID:-30}

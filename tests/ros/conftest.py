@@ -1,4 +1,5 @@
 import os
+import socket
 import time
 
 import pytest
@@ -11,7 +12,8 @@ from rig import Operator, Stack, simulated_robot, spinning, wait_for
 
 @pytest.fixture(scope="session", autouse=True)
 def ros(tmp_path_factory):
-    assert os.environ.get("ROS_AUTOMATIC_DISCOVERY_RANGE") == "LOCALHOST", "run these through tests/ros/run"
+    confined = os.environ.get("ROS_AUTOMATIC_DISCOVERY_RANGE") == "LOCALHOST"
+    assert confined or [name for _, name in socket.if_nameindex()] == ["lo"], "run these through tests/ros/run"
     os.environ["ROS_HOME"] = str(tmp_path_factory.mktemp("ros_home"))
     rclpy.init()
     yield

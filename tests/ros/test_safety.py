@@ -1,5 +1,6 @@
 import itertools
 import os
+import re
 import signal
 import time
 from pathlib import Path
@@ -60,6 +61,15 @@ def test_kill_9_of_motion_stops_the_robot_and_the_new_motion_sends_zero_first(dr
 def standby_of(stack):
     pid = stack.processes["motion"].popen.pid
     return int(wait_for(lambda: "".join(p.read_text() for p in Path(f"/proc/{pid}/task").glob("*/children"))))
+
+
+@pytest.mark.skipif(os.environ.get("ROS_AUTOMATIC_DISCOVERY_RANGE") == "LOCALHOST", reason="which forces shared memory")
+def test_no_node_has_a_port_in_shared_memory_on_which_the_base_could_block(driving, stack):
+    def has_port(pid):
+        return bool(re.search(r"/dev/shm/fast\w+_port", Path(f"/proc/{pid}/maps").read_text()))
+
+    assert has_port(os.getpid())
+    assert not any(map(has_port, [standby_of(stack), *(process.popen.pid for process in stack.processes.values())]))
 
 
 def test_the_robot_stands_while_no_standby_could_stop_it(driving, operator, stack):

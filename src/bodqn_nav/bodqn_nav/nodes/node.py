@@ -96,6 +96,9 @@ def run(kind: Callable[[], Node], announce: bool = True) -> int:
     """Run a node until a signal. The handlers are ours because rclpy's would end ROS before a last message is sent."""
     for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
         signal.signal(number, lambda received, _: SIGNALS.append(received))
+    # Opening a port in Fast DDS's shared memory blocks a publisher for 0.33 s, or for 1 s if its reader has been
+    # killed. That publisher may be the base, which would meanwhile not hear a stop.
+    os.environ.setdefault("FASTDDS_BUILTIN_TRANSPORTS", "UDPv4")
     rclpy.init(signal_handler_options=SignalHandlerOptions.NO)
     node, executor = kind(), SingleThreadedExecutor()
     try:
