@@ -1,5 +1,6 @@
 """What every node shares: parameters, its clock, diagnostics, and how it starts and ends."""
 
+import gc
 import os
 import signal
 import sys
@@ -103,6 +104,8 @@ def run(kind: Callable[[], Node], announce: bool = True) -> int:
     node, executor = kind(), SingleThreadedExecutor()
     try:
         node.start()
+        if hasattr(gc, "freeze"):  # from Python 3.7
+            gc.freeze()  # or a full collection would walk Numba's objects, for a tenth of a second on a desktop
         executor.add_node(node)
         node.report("ready")
         if announce:
