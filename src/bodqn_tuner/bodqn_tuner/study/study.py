@@ -22,8 +22,10 @@ from bodqn_tuner.study.workers import Dispatcher, Event
 
 CONFIRMATION_LENGTH = 3
 """A finalist trains this many times as long as a trial, which favours settings that keep improving."""
+VALIDATION_SHARE = 0.15
+"""Of the final training's time, for its validations and checkpoints, which its budget does not count."""
 HEADROOM = 0.9
-"""The share of the time left that the final training plans to use, so that its time cap seldom binds."""
+"""The share of the rest that it plans to use, so that its time cap seldom binds."""
 
 
 class Status(NamedTuple):
@@ -138,7 +140,7 @@ class Study:
     def final_budget(self, winner: Point, runs: int) -> Budget:
         """Return the budget of each of the last `runs` trainings. Once chosen, it is kept."""
         if "final_budget" not in self._store.notes:
-            seconds = max(self._training_ends - self.clock(), 0.1 * self._total)
+            seconds = (1 - VALIDATION_SHARE) * max(self._training_ends - self.clock(), 0.1 * self._total)
             seconds /= -(-runs // self._dispatcher.size)
             own = [r for r in self._store.records["confirmation"] or self._store.records["search"] if r.point == winner]
             rate = sum(r.steps for r in own) / max(sum(r.seconds for r in own), 1e-3)
