@@ -15,7 +15,7 @@ demo: .venv/.has-bodqn
 # The ROS tests mostly wait, so the others run beside them, but not beside those that time the robot's stops.
 test:
 	$(MAKE) --jobs 3 test-tools
-	$(MAKE) --jobs 2 --output-sync test-python test-ros NICE="nice -n 19" ROS_TESTS="--ignore tests/ros/test_safety.py"
+	$(MAKE) --jobs 3 --output-sync test-python test-ros $(ALSO) NICE="nice -n 19" ROS_TESTS="--ignore tests/ros/test_safety.py"
 	$(MAKE) test-ros ROS_TESTS="-k test_safety.py"
 
 test-tools: .venv/.has-dev $(if $(CONDA),gazebo) $(if $(AMENT_PREFIX_PATH),ros)
@@ -57,7 +57,7 @@ gazebo: .venv-gazebo/.has-gazebo
 lint: .venv/.has-dev
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
-	$(BIN)/mypy
+	$(NICE) $(BIN)/mypy
 	$(BIN)/lint-imports --no-cache --no-logo
 	$(BIN)/hadolint docker/*.Dockerfile
 
