@@ -179,6 +179,8 @@ class TuneConfig(RunConfig, StudySettings):
             values = presets.GYM_STUDY | values
         elif learner != "dqn":
             values = presets.OTHER_LEARNERS_STUDY | values
+        if isinstance(where := values.get("environment"), dict) and (where.get("map") or where.get("world")):
+            values = presets.OWN_PLACE_STUDY | values
         fine_tuning, space = values.get("start", SCRATCH) != SCRATCH and learner == "dqn", values.get("space")
         if space is None:
             if not learner:

@@ -60,6 +60,8 @@ NAVIGATION_PPO = {
 }
 """Stable-Baselines3's own defaults suit one slow environment, and not 128 fast ones."""
 OTHER_LEARNERS_STUDY = {"trial": {"steps": 400_000}}
+OWN_PLACE_STUDY = {"stages_end": (0.37, 0.48, 0.76)}
+"""Its test has long episodes on the place too, for two policies."""
 
 UNTUNED = {"learning_rate": 1e-3, "discount": 0.99, "exploration": 0.1, **PLAIN_DQN}
 """The paper's baseline."""

@@ -180,7 +180,7 @@ class Study:
                 if event.value.policy:
                     checkpoints[task.tag].unlink(missing_ok=True)
             shares[task.tag] = event.value.share if event.kind == "progress" else 1.0
-            self.tell(f"training the winner: {min(shares.values()):.0%}")
+            self.tell(f"training the winner: {np.mean([*shares.values()]):.0%}")
 
     def final_seed(self) -> int:
         return self._seed("final", 0)
