@@ -19,6 +19,11 @@ CLEAN = "learner:\n  learning_rate: 0.0003\nbudget:\n  steps: 1000000\n"
         ("space: {discount: [0.99, 0.9]}", "space.discount: the range is empty"),
         ("space: {discount: [0.9, 1.5]}", "space.discount: should be less than or equal to 1"),
         ("space: {learning_rate: [0, 0.1]}", "space.learning_rate: a log scale"),
+        ("space: {width: [0.3, 64]}", "space.width: low and high should be whole numbers"),
+        (
+            "environment: {robot: {name: a, radius: 0.2, speed: 1, turn_rate: 1, turn_speed: 0, lidar_x: 1e308}}",
+            "inside",
+        ),
         ("space: {gamma: [0.9, 0.99]}", "unknown key 'gamma'"),
         ("space: {width: [8, 64]}\nlearner: {width: 32}", "width is both fixed"),
         ("environment: {tasks: [maze]}", "unknown task 'maze'"),
@@ -56,6 +61,7 @@ def test_the_example_study_loads_with_its_robot_and_world():
     config = load(TuneConfig, ROOT / "examples/study.yaml", {"seed": 3})
     config.environment.check()
     assert (config.environment.robot.name, config.seed) == ("my_robot", 3)
+    assert config.stages_end < TuneConfig().stages_end  # for the test in its world
     assert (config.space["width"].integer, config.space["width"].log) == (True, True)
 
 

@@ -147,6 +147,13 @@ def test_a_number_that_could_be_misread_is_refused(folder, name, clean, typed):
         READERS[name](folder)
 
 
+def test_a_map_is_read_again_when_only_its_image_has_changed(folder):
+    before, image = READERS["map.pgm"](folder), folder / "map.pgm"
+    image.write_bytes(image.read_bytes().replace(b"\xfe", b"\0", 1))
+    os.utime(image, (0, 0))
+    assert READERS["map.pgm"](folder) != before
+
+
 def mangled(content, rng):
     uncommented = re.sub(rb"#.*", lambda found: b" " * len(found[0]), content)
     words = list(re.finditer(rb"[\w.+-]+|\[[^\[\]]*\]|\{[^{}]*\}", uncommented))

@@ -27,6 +27,8 @@ class Range(Settings):
     def _not_empty(self) -> "Range":
         if self.low >= self.high:
             raise ValueError(f"the range is empty: low ({self.low:g}) should be less than high ({self.high:g})")
+        if self.integer and (self.low % 1 or self.high % 1):
+            raise ValueError("low and high should be whole numbers")
         if self.log and self.low <= 0:
             raise ValueError("a log scale needs low to be above zero")
         for value in [*(self.levels if isinstance(self.levels, list) else ()), self.default]:

@@ -1,5 +1,6 @@
 """Settings of the navigation task."""
 
+import math
 from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any, ClassVar
@@ -39,7 +40,7 @@ class RobotSettings(Settings):
     def _consistent(self) -> "RobotSettings":
         if self.turn_speed > self.speed:
             raise ValueError("turn_speed should not be more than speed")
-        if self.lidar_x**2 + self.lidar_y**2 >= self.radius**2:
+        if math.hypot(self.lidar_x, self.lidar_y) >= self.radius:
             raise ValueError("lidar_x and lidar_y should lie inside the radius")
         return self
 

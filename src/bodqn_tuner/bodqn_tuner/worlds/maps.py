@@ -60,6 +60,10 @@ def _read_file(path: Path) -> tuple[MapFile, Path]:
     return file, image if image.is_file() else path.parent / PureWindowsPath(file.image).name
 
 
+def image_of(path: Path) -> Path:
+    return _read_file(path)[1]
+
+
 def map_files(path: Path) -> dict[str, bytes]:
     """Return, by name, the files of a copy of a map that lies in one folder."""
     file, image = _read_file(path)

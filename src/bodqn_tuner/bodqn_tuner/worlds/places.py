@@ -11,7 +11,7 @@ from numpy.random import Generator
 from bodqn_nav.errors import InputError
 from bodqn_nav.geometry import Point, Pose
 from bodqn_tuner.worlds.files import read_world
-from bodqn_tuner.worlds.maps import read_map
+from bodqn_tuner.worlds.maps import image_of, read_map
 from bodqn_tuner.worlds.tasks import generate
 from bodqn_tuner.worlds.world import World
 
@@ -41,7 +41,8 @@ class Place:
 
 
 def map_place(path: Path) -> Place:
-    return _load(path.resolve(), path.stat().st_mtime_ns, is_map=True)
+    modified = tuple(file.stat().st_mtime_ns for file in (path, image_of(path.resolve())) if file.is_file())
+    return _load(path.resolve(), modified, is_map=True)
 
 
 def world_place(path: Path) -> Place:
@@ -49,7 +50,7 @@ def world_place(path: Path) -> Place:
 
 
 @functools.lru_cache(maxsize=2)
-def _load(path: Path, _modified: int, is_map: bool) -> Place:
+def _load(path: Path, _modified: object, is_map: bool) -> Place:
     if is_map:
         world, start, goal, (shortest, longest) = read_map(path).world(), None, None, MAP_PATHS
     else:
