@@ -1,3 +1,6 @@
+import subprocess
+import sys
+
 import pytest
 
 from bodqn_tuner.config import TrainConfig, TuneConfig
@@ -81,3 +84,9 @@ def test_the_example_study_loads_with_its_robot_and_world():
 )
 def test_a_bad_argument_gets_one_line(refusal, arguments, cause):
     assert cause in refusal(*arguments.split())
+
+
+def test_help_waits_for_no_large_library():
+    command = [sys.executable, "-X", "importtime", "-m", "bodqn_tuner", "tune", "--help"]
+    imported = subprocess.run(command, capture_output=True, text=True, check=True).stderr
+    assert ("argparse" in imported, "numpy" in imported) == (True, False)
