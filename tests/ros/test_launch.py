@@ -23,7 +23,7 @@ def launch():
     yield launch
     for process in processes:
         process.end()
-        assert "Traceback" not in process.output()
+        assert "Traceback" not in process.output(), process.output()
 
 
 def test_the_real_launch_drives_a_robot_and_respawns_motion_and_stops_it_on_a_hang_up(launch):
