@@ -32,7 +32,7 @@ def refusal(capsys):
     def refusal(*arguments):
         assert main(list(map(str, arguments))) == 2
         out, err = capsys.readouterr()
-        assert (out, err.count("\n")) == ("", 1)
+        assert (out, err.count("\n")) == ("", 1), err
         return err
 
     return refusal

@@ -22,7 +22,7 @@ CLEAN = "learner:\n  learning_rate: 0.0003\nbudget:\n  steps: 1000000\n"
         ("space: {discount: [0.99, 0.9]}", "space.discount: the range is empty"),
         ("space: {discount: [0.9, 1.5]}", "space.discount: should be less than or equal to 1"),
         ("space: {learning_rate: [0, 0.1]}", "space.learning_rate: a log scale"),
-        ("space: {width: [0.3, 64]}", "space.width: low and high should be whole numbers"),
+        ("space: {width: [0.3, 64]}", "space.width: 0.3 should be a whole number"),
         (
             "environment: {robot: {name: a, radius: 0.2, speed: 1, turn_rate: 1, turn_speed: 0, lidar_x: 1e308}}",
             "inside",

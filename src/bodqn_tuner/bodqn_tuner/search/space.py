@@ -27,11 +27,9 @@ class Range(Settings):
     def _not_empty(self) -> "Range":
         if self.low >= self.high:
             raise ValueError(f"the range is empty: low ({self.low:g}) should be less than high ({self.high:g})")
-        if self.integer and (self.low % 1 or self.high % 1):
-            raise ValueError("low and high should be whole numbers")
         if self.log and self.low <= 0:
             raise ValueError("a log scale needs low to be above zero")
-        for value in [*(self.levels if isinstance(self.levels, list) else ()), self.default]:
+        for value in [*(self.levels if isinstance(self.levels, list) else ()), self.default, self.low, self.high]:
             if value is not None and not (self.low <= value <= self.high and (value % 1 == 0 or not self.integer)):
                 kind = "a whole number" if self.integer else "a number"
                 raise ValueError(f"{value:g} should be {kind} from {self.low:g} to {self.high:g}")
