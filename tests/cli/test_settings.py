@@ -25,7 +25,7 @@ CLEAN = "learner:\n  learning_rate: 0.0003\nbudget:\n  steps: 1000000\n"
         ("space: {width: [0.3, 64]}", "space.width: 0.3 should be a whole number"),
         (
             "environment: {robot: {name: a, radius: 0.2, speed: 1, turn_rate: 1, turn_speed: 0, lidar_x: 1e308}}",
-            "inside",
+            "lidar_x: should be less than or equal to 0.6",
         ),
         ("space: {gamma: [0.9, 0.99]}", "unknown key 'gamma'"),
         ("space: {width: [8, 64]}\nlearner: {width: 32}", "width is both fixed"),

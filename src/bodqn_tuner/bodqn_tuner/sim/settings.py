@@ -32,8 +32,8 @@ class RobotSettings(Settings):
     turn_speed: float = Field(ge=0, le=2)
     acceleration: float = Field(Robot.acceleration, ge=0.1, le=100)
     angular_acceleration: float = Field(Robot.angular_acceleration, ge=0.1, le=1000)
-    lidar_x: float = 0.0
-    lidar_y: float = 0.0
+    lidar_x: float = Field(0.0, ge=-0.6, le=0.6)
+    lidar_y: float = Field(0.0, ge=-0.6, le=0.6)
     lidar_yaw: float = Field(0.0, ge=-6.3, le=6.3)
 
     @model_validator(mode="after")
