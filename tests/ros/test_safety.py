@@ -123,9 +123,11 @@ def test_clocks_an_hour_apart_and_a_clock_step_do_not_matter(robot, operator):
         return message
 
     robot.scans.change = robot.odometry.change = skew
-    operator.statuses.clear()
-    operator.statuses.append("none")
-    operator.drive_to(0.7, 0.0)
+    operator.send(0.7, 0.0)
+    operator.wait_for("DRIVING")  # until then, lidar_state may not have found the new robot's scans
+    del operator.statuses[:-1]
+    assert robot.body["x"] < 0.3
+    operator.wait_for("REACHED", seconds=60)
     assert not [status for status in operator.statuses if status.startswith("STALE")]
 
 
